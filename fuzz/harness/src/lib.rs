@@ -1,0 +1,1 @@
+//! A differential fuzzer and verification harness for LLVM passes.

@@ -1,0 +1,1 @@
+//! A generator and mutator of well-defined LLVM IR programs.
