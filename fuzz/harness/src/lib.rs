@@ -1,1 +1,3 @@
 //! A differential fuzzer and verification harness for LLVM passes.
+
+pub mod subject;
