@@ -1,6 +1,8 @@
 //! LLVM IR for miscomp: its data model, text form, verifier, targets, analyses and reference
 //! passes. Nothing here links LLVM.
 
+pub mod analysis;
+pub mod builder;
 pub mod ir;
 mod release;
 pub mod target;

@@ -20,6 +20,7 @@ mod metadata;
 mod module;
 mod opcodes;
 mod types;
+mod typing;
 
 pub use apint::ApInt;
 pub use attrs::*;
@@ -36,6 +37,7 @@ pub use metadata::*;
 pub use module::*;
 pub use opcodes::*;
 pub use types::*;
+pub use typing::TypeError;
 
 /// Declares a typed 32-bit index.
 macro_rules! id {

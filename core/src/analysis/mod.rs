@@ -1,0 +1,10 @@
+//! Facts about the control flow of one function. Each is a snapshot: compute it again after
+//! changing an edge.
+
+mod cfg;
+mod dominators;
+mod lists;
+
+pub use cfg::Cfg;
+pub use dominators::Dominators;
+pub(crate) use lists::Lists;
