@@ -6,5 +6,6 @@ pub mod builder;
 pub mod ir;
 mod release;
 pub mod target;
+pub mod text;
 
 pub use release::Release;

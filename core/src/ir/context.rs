@@ -10,6 +10,14 @@ use super::{types::PREDEFINED_TYPES, *};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Symbol(SymbolU32);
 
+impl Symbol {
+    /// Symbols are numbered densely from zero, so this can index a side table.
+    #[inline]
+    pub fn index(self) -> usize {
+        string_interner::Symbol::to_usize(self.0)
+    }
+}
+
 /// The interned types, constants, attributes and names of a module, and its datalayout.
 /// Index it with an id: `ctx[ty]`, `ctx[constant]`, `ctx[attrs]`, `ctx[symbol]`.
 #[derive(Clone, Debug)]
@@ -80,6 +88,21 @@ impl Context {
     /// Every constant interned so far, operands before their users.
     pub fn constants(&self) -> impl ExactSizeIterator<Item = (ConstId, &Const)> {
         self.consts.iter().enumerate().map(|(index, constant)| (ConstId::new(index), constant))
+    }
+
+    /// Renumbers the globals that constants name. No two may get the same number.
+    pub(crate) fn renumber_globals(&mut self, renumber: impl Fn(GlobalId) -> GlobalId) {
+        let renumbered = std::mem::take(&mut self.consts).into_iter().map(|mut constant| {
+            if let ConstKind::Global(global)
+            | ConstKind::BlockAddress { function: global, .. }
+            | ConstKind::DsoLocalEquivalent(global)
+            | ConstKind::NoCfi(global) = &mut constant.kind
+            {
+                *global = renumber(*global);
+            }
+            constant
+        });
+        self.consts = renumbered.collect();
     }
 
     /// Interns a type.

@@ -130,7 +130,7 @@ impl Context {
     }
 
     fn spell(&self, ty: TypeId) -> String {
-        format!("{:?}", self[ty])
+        crate::text::print_type(self, ty)
     }
 }
 

@@ -1,0 +1,100 @@
+//! Metadata. A node gets its number when it is first named, so unused nodes are left out.
+
+use super::{labels::Label, *};
+
+impl Piece for MdNodeId {
+    fn write(self, printer: &mut Printer) {
+        let node = &printer.module.metadata[self];
+        if let MdKind::Specialized { name, pieces } = &node.kind
+            && matches!(pieces[..], [] | [MdPiece::Text(_)])
+            && printer.ctx[*name] == *"DIExpression"
+        {
+            return put!(printer, &node.kind);
+        }
+        if printer.node_numbers[self] == 0 {
+            printer.nodes.push(self);
+            printer.node_numbers[self] = printer.nodes.len() as u32;
+        }
+        put!(printer, "!", printer.node_numbers[self] - 1);
+    }
+}
+
+impl Piece for &MdKind {
+    fn write(self, printer: &mut Printer) {
+        match self {
+            MdKind::Tuple(operands) => put!(printer, "!{", List(operands.iter().copied()), "}"),
+            MdKind::Specialized { name, pieces } => {
+                put!(printer, "!", *name, "(");
+                for piece in pieces {
+                    match piece {
+                        MdPiece::Text(text) => put!(printer, &**text),
+                        MdPiece::Reference(reference) => put!(printer, *reference),
+                    }
+                }
+                put!(printer, ")");
+            }
+        }
+    }
+}
+
+impl Piece for Metadata {
+    fn write(self, printer: &mut Printer) {
+        match self {
+            Self::Null => put!(printer, "null"),
+            Self::String(text) => put!(printer, "!", Quoted(text)),
+            Self::Const(constant) => put!(printer, Typed(constant)),
+            Self::Node(node) => put!(printer, node),
+        }
+    }
+}
+
+impl Piece for &Attachment {
+    fn write(self, printer: &mut Printer) {
+        put!(printer, "!", self.kind, " ", self.node);
+    }
+}
+
+impl Piece for MdOperandId {
+    fn write(self, printer: &mut Printer) {
+        match &printer.body().metadata_operands[self] {
+            MdOperand::Global(metadata) => put!(printer, *metadata),
+            MdOperand::Value(value) => printer.described_value(*value),
+            MdOperand::ArgList(values) => {
+                put!(printer, "!DIArgList(");
+                printer.list(values.iter().copied(), Printer::described_value);
+                put!(printer, ")");
+            }
+        }
+    }
+}
+
+impl Printer<'_> {
+    /// A value inside metadata, which is poison once its instruction has gone.
+    fn described_value(&mut self, value: Value) {
+        match value {
+            Value::Inst(inst)
+                if matches!(self.labels.locals.insts[inst.index()], Label::Missing) =>
+            {
+                let ty = self.body()[inst].ty;
+                put!(self, if ty == TypeId::VOID { TypeId::I1 } else { ty }, " poison");
+            }
+            _ => put!(self, Typed(value)),
+        }
+    }
+
+    pub(super) fn named_metadata(&mut self) {
+        for NamedMetadata { name, nodes } in &self.module.named_metadata {
+            put!(self, "!", *name, " = !{", List(nodes.iter().copied()), "}\n");
+        }
+    }
+
+    /// Every node that was named, and those that they name.
+    pub(super) fn nodes(&mut self) {
+        let mut number = 0;
+        while let Some(&node) = self.nodes.get(number) {
+            let MdNode { distinct, kind } = &self.module.metadata[node];
+            put!(self, "!", number, " = ", distinct.then_some("distinct "), kind, "\n");
+            number += 1;
+        }
+    }
+}
