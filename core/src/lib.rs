@@ -7,5 +7,6 @@ pub mod ir;
 mod release;
 pub mod target;
 pub mod text;
+pub mod verify;
 
 pub use release::Release;

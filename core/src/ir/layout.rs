@@ -150,7 +150,9 @@ impl DataLayout {
         if kind == "m" {
             return Some(());
         }
-        let values = parts.map(number).collect::<Option<Vec<u32>>>()?;
+        // Up to LLVM 19, whatever follows the alignments of a type is ignored.
+        let fields = if matches!(kind, "i" | "f" | "v" | "a") { 2 } else { usize::MAX };
+        let values = parts.take(fields).map(number).collect::<Option<Vec<u32>>>()?;
         let alignments = |bits: &[u32]| {
             let align = |bits: u32| Align::new(u64::from(bits / 8).max(1));
             let abi = align(*bits.first()?)?;

@@ -122,7 +122,7 @@ pub(super) fn attribute_since(name: &str) -> Option<Release> {
 
 /// The flags that `release` reads on this kind of instruction.
 #[inline]
-pub(super) fn flags_in(kind: &InstKind, release: Release) -> Flags {
+pub(crate) fn flags_in(kind: &InstKind, release: Release) -> Flags {
     let since = |first: u32, flags| if release.0 >= first { flags } else { Flags::empty() };
     let wrap = Flags::NUW | Flags::NSW;
     match kind {

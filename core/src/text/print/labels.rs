@@ -161,7 +161,8 @@ impl Piece for GlobalId {
 impl Piece for BlockId {
     #[inline]
     fn write(self, printer: &mut Printer) {
-        put!(printer, "%", printer.labels.locals.blocks[self.index()]);
+        let label = printer.labels.locals.blocks.get(self.index()).copied();
+        put!(printer, "%", label.unwrap_or_default());
     }
 }
 

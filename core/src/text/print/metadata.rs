@@ -42,6 +42,7 @@ impl Piece for Metadata {
         match self {
             Self::Null => put!(printer, "null"),
             Self::String(text) => put!(printer, "!", Quoted(text)),
+            Self::Const(constant) if printer.is_dangling(constant) => put!(printer, "null"),
             Self::Const(constant) => put!(printer, Typed(constant)),
             Self::Node(node) => put!(printer, node),
         }
@@ -78,8 +79,21 @@ impl Printer<'_> {
                 let ty = self.body()[inst].ty;
                 put!(self, if ty == TypeId::VOID { TypeId::I1 } else { ty }, " poison");
             }
+            Value::Const(constant) if self.is_dangling(constant) => {
+                put!(self, self.ctx[constant].ty, " poison")
+            }
             _ => put!(self, Typed(value)),
         }
+    }
+
+    /// Whether a constant names a global that was erased. Metadata does not keep one alive.
+    fn is_dangling(&self, constant: ConstId) -> bool {
+        let mut dangles = self
+            .ctx
+            .as_global(constant)
+            .is_some_and(|global| matches!(self.module.globals[global].kind, GlobalKind::Erased));
+        self.ctx[constant].kind.for_each_operand(|operand| dangles |= self.is_dangling(operand));
+        dangles
     }
 
     pub(super) fn named_metadata(&mut self) {

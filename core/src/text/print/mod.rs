@@ -52,6 +52,11 @@ pub fn print_function(module: &Module, function: GlobalId, release: Release) -> 
     printer.out
 }
 
+/// The name of a global as the text has it: `@main`, `@"a b"` or `@0`.
+pub fn print_name(module: &Module, global: GlobalId) -> String {
+    Printer::new(module, Release::NEWEST).take(global)
+}
+
 /// A type, such as `<4 x i32>`.
 pub fn print_type(ctx: &Context, ty: TypeId) -> String {
     let mut text = String::new();

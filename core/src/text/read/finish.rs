@@ -56,11 +56,8 @@ impl Reader<'_, '_> {
     fn sort_globals(&mut self) {
         let module = &mut *self.module;
         let mut order = std::mem::take(&mut self.global_order);
-        let defined: EntitySet<GlobalId> =
-            order.iter().copied().fold(EntitySet::new(), |mut set, id| {
-                set.insert(id);
-                set
-            });
+        let mut defined = EntitySet::new();
+        defined.extend(order.iter().copied());
         order.extend(module.globals.keys().filter(|&id| !defined.contains(id)));
         if order.is_sorted() {
             return;

@@ -65,6 +65,17 @@ pub fn parse_const(module: &mut Module, text: &str) -> Result<ConstId, ParseErro
     })
 }
 
+/// The line and column at which `text` defines a global of its module, or an instruction.
+pub(crate) fn position(text: &str, global: GlobalId, inst: Option<InstId>) -> Option<(u32, u32)> {
+    let found = run::<()>(text, &mut Module::default(), |reader| {
+        reader.sought = Some(((global, inst), None));
+        reader.entities()?;
+        // An error is what turns an offset into a line and a column.
+        reader.sought.and_then(|sought| sought.1).map_or(Ok(()), |at| reader.undefined(at))
+    });
+    found.err().map(|error| (error.line, error.column))
+}
+
 fn run<T>(
     text: &str,
     module: &mut Module,
@@ -132,6 +143,8 @@ struct Reader<'t, 'm> {
     /// The blocks that `blockaddress` has named in each function, and where.
     block_addresses: FxHashMap<GlobalId, FxHashMap<Name, Entry<BlockId>>>,
     scope: Scope,
+    /// What [`position`] looks for, and its offset once that is known.
+    sought: Option<(Site, Option<u32>)>,
 }
 
 impl<'t, 'm> Reader<'t, 'm> {
@@ -156,6 +169,17 @@ impl<'t, 'm> Reader<'t, 'm> {
             omitted_aligns: Vec::new(),
             block_addresses: FxHashMap::default(),
             scope: Scope::default(),
+            sought: None,
+        }
+    }
+
+    /// Notes that the latest global, or this instruction of it, starts at `at`.
+    #[inline]
+    fn mark(&mut self, inst: Option<InstId>, at: u32) {
+        if let Some((site, found)) = &mut self.sought
+            && *site == (GlobalId::new(self.global_order.len() - 1), inst)
+        {
+            *found = Some(at);
         }
     }
 
