@@ -50,7 +50,7 @@ pub struct PointerLayout {
 }
 
 /// The bits of a null pointer.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum NullBits {
     #[default]

@@ -9,7 +9,7 @@ mod space_map;
 
 use std::sync::Arc;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 pub use cast::Cast;
 pub use space_map::SpaceMap;
@@ -17,7 +17,7 @@ pub use space_map::SpaceMap;
 use crate::ir::{AddrSpace, DataLayout, LayoutError, Module, NullBits};
 
 /// A machine that IR runs on.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Target {
     pub name: String,
@@ -35,7 +35,7 @@ pub struct Target {
 }
 
 /// A family of GPUs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Gpu {
     Amdgcn,
@@ -43,7 +43,7 @@ pub enum Gpu {
 }
 
 /// One address space of a target.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Space {
     pub number: AddrSpace,
@@ -63,7 +63,7 @@ pub struct Space {
 }
 
 /// What an address space is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
     /// Reaches its own store and every aperture.

@@ -1,12 +1,12 @@
 use std::sync::Arc;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Target, TargetError};
 use crate::ir::AddrSpace;
 
 /// Relates the address spaces of two targets, for passes that renumber them or change their nulls.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SpaceMap {
     pub from: Arc<Target>,
     pub to: Arc<Target>,
