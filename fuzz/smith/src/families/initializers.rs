@@ -1,0 +1,141 @@
+//! Global variables whose initializers hold nulls in each spelling, addresses, and constant
+//! expressions of them, among numbers of odd sizes.
+
+use miscomp_core::ir::*;
+use smallvec::SmallVec;
+
+use crate::{features::Feature, smith::Smith};
+
+impl Smith<'_> {
+    /// Adds an external variable.
+    pub fn data_variable(&mut self) -> GlobalId {
+        let ty = self.data_ty(2);
+        let initializer = self.data(ty);
+        let spaces = &self.shop.spaces;
+        let space = spaces.constant.filter(|_| self.dice.chance(20)).unwrap_or(spaces.global);
+        let constant = Some(space) == spaces.constant || self.dice.chance(30);
+        self.shop.variable("data", initializer, space, constant)
+    }
+
+    fn data_pointer_ty(&mut self) -> TypeId {
+        let space = self.dice.pick(&self.shop.spaces.homes);
+        self.ctx_mut().ptr_ty(space)
+    }
+
+    fn data_ty(&mut self, depth: u32) -> TypeId {
+        match self.dice.below(if depth == 2 { 6 } else { 10 }) {
+            0..=2 if depth > 0 => {
+                let fields: SmallVec<[_; 4]> =
+                    (0..self.dice.between(1, 4)).map(|_| self.data_ty(depth - 1)).collect();
+                let packed = self.dice.chance(15);
+                self.ctx_mut().struct_ty(&fields, packed)
+            }
+            3 if depth > 0 => {
+                let (len, element) = (self.dice.between(1, 4), self.data_ty(depth - 1));
+                self.ctx_mut().array_ty(len.into(), element)
+            }
+            _ => {
+                let points =
+                    self.sometimes(Feature::PointerValues) || self.sometimes(Feature::Nulls);
+                let lane = if points { self.data_pointer_ty() } else { self.number_ty() };
+                self.maybe_vector(lane)
+            }
+        }
+    }
+
+    fn data(&mut self, ty: TypeId) -> ConstId {
+        if self.rarely(Feature::Undef) {
+            return self.ctx_mut().undef(ty);
+        }
+        match self.ctx()[ty].clone() {
+            Type::Ptr(_) => self.data_pointer(ty, 2),
+            Type::Int(_)
+                if self.sometimes(Feature::Address) || self.sometimes(Feature::IntegerPointers) =>
+            {
+                self.data_address(ty)
+            }
+            Type::Int(_) | Type::Float(_) => self.constant_id(ty),
+            Type::Vector { element, .. } if self.is_pointer(element) && self.dice.chance(40) => {
+                let Some(from) = self.cast_source(element) else { return self.ctx_mut().zero(ty) };
+                let from = self.ctx_mut().shaped_like(ty, from);
+                let source = if self.dice.flip() {
+                    self.ctx_mut().zero(from)
+                } else {
+                    self.composite(from, |smith, lane| smith.data_pointer(lane, 0))
+                };
+                self.constant_cast(CastOp::AddrSpaceCast, source, ty)
+            }
+            _ if self.dice.chance(5) => self.ctx_mut().zero(ty),
+            _ => self.composite(ty, Self::data),
+        }
+    }
+
+    /// An integer computed from a pointer.
+    fn data_address(&mut self, ty: TypeId) -> ConstId {
+        let pointer_ty = self.data_pointer_ty();
+        let pointer = self.data_pointer(pointer_ty, 1);
+        let address = self.constant_cast(CastOp::PtrToInt, pointer, ty);
+        if !self.sometimes(Feature::Arithmetic) {
+            return address;
+        }
+        let op = self.dice.pick(&[BinaryOp::Add, BinaryOp::Add, BinaryOp::Sub]);
+        let kind =
+            InstKind::Binary { op, lhs: address.into(), rhs: self.small_constant(ty, 16).value };
+        self.ctx_mut().expr(ty, kind, Flags::empty())
+    }
+
+    /// A pointer type that can be cast to `ty`.
+    fn cast_source(&mut self, ty: TypeId) -> Option<TypeId> {
+        let (flat, space) = (self.shop.spaces.flat, self.space_of(ty));
+        let from = if space == flat { self.dice.pick(&self.shop.spaces.homes) } else { flat };
+        (from != space).then(|| self.ctx_mut().ptr_ty(from))
+    }
+
+    /// A pointer, under up to `depth` casts and offsets.
+    fn data_pointer(&mut self, ty: TypeId, depth: u32) -> ConstId {
+        let space = self.space_of(ty);
+        let spaces = &self.shop.spaces;
+        let has_variables = [Some(spaces.global), spaces.constant].contains(&Some(space))
+            || Some(space) == spaces.shared && self.has(Feature::Globals);
+        match self.dice.below(10) {
+            0 | 1 if self.has(Feature::Nulls) => self.ctx_mut().zero(ty),
+            2 | 3 if self.has(Feature::Nulls) && space != self.shop.spaces.flat => {
+                let flat = self.shop.spaces.flat;
+                let flat = self.ctx_mut().ptr_ty(flat);
+                let null = self.ctx_mut().zero(flat);
+                self.constant_cast(CastOp::AddrSpaceCast, null, ty)
+            }
+            4 if depth > 0 && self.has(Feature::ByteOffsets) => {
+                let (base, index_ty) = (self.data_pointer(ty, depth - 1).into(), self.index_ty(ty));
+                let indices = [self.small_constant(index_ty, 7).value].into_iter().collect();
+                self.ctx_mut().expr(
+                    ty,
+                    InstKind::Gep { source: TypeId::I8, base, indices },
+                    Flags::empty(),
+                )
+            }
+            5..=7 if depth > 0 && self.has(Feature::Spaces) && space == self.shop.spaces.flat => {
+                let Some(from) = self.cast_source(ty) else { return self.ctx_mut().zero(ty) };
+                let source = self.data_pointer(from, depth - 1);
+                self.constant_cast(CastOp::AddrSpaceCast, source, ty)
+            }
+            _ if has_variables && self.dice.chance(80) => {
+                let is_shared = Some(space) == self.shop.spaces.shared;
+                let initializer = if is_shared {
+                    self.ctx_mut().undef(TypeId::I64)
+                } else {
+                    self.constant_id(TypeId::I64)
+                };
+                let constant = Some(space) == self.shop.spaces.constant;
+                let pointee = self.shop.variable("g", initializer, space, constant);
+                self.shop.module.address_of(pointee)
+            }
+            _ => {
+                let width = self.width(ty);
+                let int = self.ctx_mut().int_ty(width);
+                let address = self.address_constant(int);
+                self.constant_cast(CastOp::IntToPtr, address, ty)
+            }
+        }
+    }
+}

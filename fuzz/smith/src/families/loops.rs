@@ -1,0 +1,484 @@
+//! Loops that end by construction, in the forms that loop passes tell apart, and one that may not.
+
+use miscomp_core::ir::{IntPredicate::*, *};
+use smallvec::SmallVec;
+
+use crate::{
+    features::Feature,
+    smith::{Edge, LabelId, Need, Risk, Smith, Val},
+};
+
+/// Where a loop tests its counter.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Test {
+    Top,
+    /// At the bottom, before the step.
+    Current,
+    /// At the bottom, after the step.
+    Next,
+}
+
+/// How a loop counts. It goes on while `predicate` holds between the counter and `bound`.
+struct Counter {
+    start: Val,
+    /// The step is `op` with this constant; `and` stands for clearing the lowest set bit.
+    step: (BinaryOp, i128),
+    flags: Flags,
+    predicate: IntPredicate,
+    bound: Val,
+    test: Test,
+    /// Whether the loop must be skipped if the test fails at the start.
+    guarded: bool,
+    /// The most iterations, and the greatest value of the counter in them.
+    trips: u32,
+    max: u32,
+}
+
+/// How a phi of a loop's header gets its next value.
+#[derive(Clone, Copy)]
+enum Recurrence {
+    /// From itself, as a sum or a minimum does.
+    Reduction,
+    /// By a loop-invariant step.
+    Induction(Val),
+    /// It is the counter of the iteration before.
+    Previous,
+    /// From any value of the body.
+    Any,
+    /// By one element of an array.
+    Walk,
+    /// From the arms of a `switch` on it.
+    State,
+}
+
+struct Carried {
+    /// With the facts that hold inside the body.
+    phi: Val,
+    start: Val,
+    recurrence: Recurrence,
+    next: Option<Val>,
+}
+
+impl Smith<'_> {
+    pub fn loop_statement(&mut self) {
+        self.counted_loop(false);
+    }
+
+    /// A loop around a `switch` on a state, whose arms choose the next state.
+    pub fn state_machine_statement(&mut self) {
+        self.counted_loop(true);
+    }
+
+    fn counter(&mut self) -> Counter {
+        let test = self.dice.pick(&[
+            Test::Top,
+            Test::Top,
+            Test::Current,
+            Test::Next,
+            Test::Next,
+            Test::Next,
+        ]);
+        if self.frame.trips <= 8 && self.dice.chance(6) {
+            let ty = self.dice.pick(&[TypeId::I8, TypeId::I16, TypeId::I32]);
+            let step =
+                self.dice.pick(&[(BinaryOp::LShr, 1), (BinaryOp::Shl, 1), (BinaryOp::And, -1)]);
+            let (start, bound, guarded) =
+                (self.variable(ty, Risk::None), self.int(ty, 0), self.dice.flip());
+            let (flags, trips, max) = (Flags::empty(), self.width(ty) + 1, Val::UNBOUNDED);
+            return Counter { start, step, flags, predicate: Ne, bound, test, guarded, trips, max };
+        }
+        let is_long = self.frame.trips <= 4 && self.sometimes(Feature::LongLoops);
+        let count = if is_long { self.dice.between(8, 40) } else { self.dice.between(1, 7) };
+        let step: i128 = self.dice.pick(&[1, 1, 1, 1, 1, 1, -1, -1, 2, 3, -2, 4]);
+        let ty = self.int_ty_holding((count + 3) * step.unsigned_abs() as u32);
+        let ty = if self.width(ty) > 64 { TypeId::I64 } else { ty };
+        self.linear_counter(ty, count, step, test)
+    }
+
+    /// A counter that takes up to `count` steps to reach its bound.
+    fn linear_counter(&mut self, ty: TypeId, count: u32, step: i128, test: Test) -> Counter {
+        let half = 1i128 << (self.width(ty) - 1);
+        let mut inclusive = self.dice.chance(20);
+        let trips = count + u32::from(inclusive) + u32::from(test == Test::Current);
+        // The counter stays between `low` and `low + span`, its last step included.
+        let span = step.abs() * i128::from(trips);
+        let overshoot = if step < 0 { span - step.abs() * i128::from(count) } else { 0 };
+        let low = match self.dice.below(12) {
+            0 => half - 1 - span,
+            1 => -half,
+            2 => -1 - span,
+            3 => -i128::from(self.dice.below(5)),
+            4 => half - i128::from(self.dice.below(3)),
+            5 | 6 => self.dice.below(4).into(),
+            _ => -overshoot,
+        };
+        let is_symbolic = self.dice.chance(8);
+        // An end that takes no step may be stepped past once, by a loop that tests at the bottom.
+        let lowest =
+            if step < 0 && test != Test::Top { low.min(low + overshoot + step) } else { low };
+        let fits = |from: i128, to: i128| !is_symbolic && from <= lowest && low + span < to;
+        let (signed, unsigned) = (fits(-half, half), fits(0, 2 * half) || fits(-half, 0));
+        let mut predicates: SmallVec<[_; 3]> = SmallVec::new();
+        let direction = 2 * usize::from(step < 0) + usize::from(inclusive);
+        predicates.extend(signed.then_some([Slt, Sle, Sgt, Sge][direction]));
+        predicates.extend(unsigned.then_some([Ult, Ule, Ugt, Uge][direction]));
+        inclusive &= !predicates.is_empty();
+        predicates.extend((!inclusive).then_some(Ne));
+        let predicate = self.dice.pick(&predicates);
+
+        let near =
+            if is_symbolic { self.variable(ty, Risk::None) } else { self.int(ty, low + overshoot) };
+        let is_constant = !is_symbolic && self.dice.chance(40);
+        let far = if is_constant {
+            self.int(ty, low + overshoot + step.abs() * i128::from(count))
+        } else {
+            let mut far = self.trip_count(ty, count);
+            if step.abs() > 1 {
+                far = self.binary_with(BinaryOp::Mul, far, step.abs());
+            }
+            if is_symbolic || low + overshoot != 0 {
+                self.binary(BinaryOp::Add, far, near)
+            } else {
+                far
+            }
+        };
+        let (start, bound) = if step > 0 { (near, far) } else { (far, near) };
+        let mut holding = Flags::empty();
+        holding.set(Flags::NSW, signed);
+        holding.set(Flags::NUW, unsigned && step > 0);
+        let flags = if self.dice.flip() { holding } else { self.some_of(holding) };
+        let must_guard = predicate == Ne && test == Test::Next && !is_constant;
+        let guarded = test != Test::Top && (must_guard || !is_constant && self.dice.chance(40));
+        let (least, greatest) = if step > 0 {
+            (low, low + span - step)
+        } else {
+            ((low - step).min(low + overshoot), low + span)
+        };
+        let is_small = !is_symbolic && least >= 0 && greatest < half.min(256);
+        let max = if is_small { greatest as u32 } else { Val::UNBOUNDED };
+        Counter {
+            start,
+            step: (BinaryOp::Add, step),
+            flags,
+            predicate,
+            bound,
+            test,
+            guarded,
+            trips,
+            max,
+        }
+    }
+
+    /// A variable of at most `max` that is not huge on any input, since long runs decide nothing.
+    fn trip_count(&mut self, ty: TypeId, max: u32) -> Val {
+        let count = self.index(ty, max);
+        if !matches!(count.value, Value::Param(_)) || self.width(ty) <= 8 {
+            return count;
+        }
+        let narrow = self.parameter(TypeId::I8, Need::AtMost(max));
+        self.cast(CastOp::ZExt, narrow, ty).at_most(max)
+    }
+
+    fn stepped_counter(&mut self, counter: &Counter, current: Val) -> Val {
+        let (op, amount) = counter.step;
+        if op == BinaryOp::And {
+            let less = self.binary_with(BinaryOp::Add, current, amount);
+            return self.binary(op, current, less);
+        }
+        let next = self.binary_with(op, current, amount);
+        self.flag(next, counter.flags)
+    }
+
+    /// Ends the block with the loop's test of `tested`, or with its inverse.
+    fn test_counter(&mut self, counter: &Counter, tested: Val, again: LabelId, exit: LabelId) {
+        const INVERSES: [(IntPredicate, IntPredicate); 9] = [
+            (Ne, Eq),
+            (Slt, Sge),
+            (Sle, Sgt),
+            (Sgt, Sle),
+            (Sge, Slt),
+            (Ult, Uge),
+            (Ule, Ugt),
+            (Ugt, Ule),
+            (Uge, Ult),
+        ];
+        let inverse = INVERSES
+            .iter()
+            .find(|pair| pair.0 == counter.predicate)
+            .filter(|_| self.dice.chance(35));
+        let mut condition =
+            self.icmp(inverse.map_or(counter.predicate, |pair| pair.1), tested, counter.bound);
+        if self.rarely(Feature::Jump) {
+            let (other, op) =
+                (self.condition(), if inverse.is_some() { BinaryOp::Or } else { BinaryOp::And });
+            condition = self.binary(op, condition, other);
+        }
+        if inverse.is_some() {
+            self.branch(condition, exit, again)
+        } else {
+            self.branch(condition, again, exit)
+        }
+    }
+
+    /// What a loop carries besides its counter. The phis are yet to be made.
+    fn plan_carried(
+        &mut self,
+        counter: &Counter,
+        has_state: bool,
+        may_walk: bool,
+    ) -> SmallVec<[Carried; 4]> {
+        let mut plan = SmallVec::new();
+        if has_state {
+            let (ty, last) = (self.int_ty_holding(7), self.dice.between(1, 4));
+            let start = if self.dice.chance(80) {
+                self.small_constant(ty, last)
+            } else {
+                self.index(ty, last)
+            };
+            plan.push(Carried {
+                phi: start.at_most(last),
+                start,
+                recurrence: Recurrence::State,
+                next: None,
+            });
+        }
+        for _ in 0..self.dice.pick(&[0, 1, 1, 1, 2, 2, 3]) {
+            let (ty, recurrence) = match self.dice.below(10) {
+                0 | 1 if may_walk && self.has(Feature::Sweeps) => {
+                    let start = self.array_of_at_least(counter.trips, true);
+                    let place = start.place().expect("an array");
+                    let phi = start.at(place.moved(
+                        0,
+                        counter.trips - 1,
+                        self.stride_of(place.view),
+                        place.view,
+                    ));
+                    plan.push(Carried { phi, start, recurrence: Recurrence::Walk, next: None });
+                    continue;
+                }
+                2 => (counter.start.ty, Recurrence::Previous),
+                3 => {
+                    let ty = self.int_ty();
+                    (ty, Recurrence::Induction(self.right_operand(ty, Risk::None)))
+                }
+                4 | 5 => (self.value_ty(), Recurrence::Any),
+                _ => (self.value_ty(), Recurrence::Reduction),
+            };
+            let start = if self.holds_pointer(ty) {
+                self.operand(ty)
+            } else {
+                self.right_operand(ty, Risk::None)
+            };
+            let phi = self.as_stored(self.val(start.value, ty));
+            plan.push(Carried { phi, start, recurrence, next: None });
+        }
+        plan
+    }
+
+    fn next_value(&mut self, carried: &Carried, count: Val) -> Val {
+        let phi = carried.phi;
+        match carried.recurrence {
+            Recurrence::Reduction => self.changed(phi),
+            Recurrence::Induction(step) => self.binary(BinaryOp::Add, phi, step),
+            Recurrence::Previous => count,
+            Recurrence::Any => self.operand(phi.ty),
+            Recurrence::State => carried.next.unwrap_or(phi),
+            Recurrence::Walk => {
+                let (view, ty) = (phi.place().expect("an array").view, self.index_ty(phi.ty));
+                let (one, flags) = (self.int(ty, 1), self.some_of(Flags::INBOUNDS));
+                Val::new(self.gep(view, phi, &[one], flags).value, phi.ty)
+            }
+        }
+    }
+
+    fn counted_loop(&mut self, has_state: bool) {
+        let counter = self.forked(Self::counter);
+        let has_side_entry = counter.test != Test::Top && self.sometimes(Feature::Irreducible);
+        let mut carried =
+            self.forked(|smith| smith.plan_carried(&counter, has_state, !has_side_entry));
+        let [header, side, latch, exit] = [(); 4].map(|()| self.label());
+        if counter.guarded {
+            let preheader = self.label();
+            self.test_counter(&counter, counter.start, preheader, exit);
+            self.enter(preheader);
+        }
+        if has_side_entry {
+            let condition = self.condition();
+            self.branch(condition, side, header);
+        } else {
+            self.jump(header);
+        }
+
+        let mut entry = self.enter_keeping_edges(header, true);
+        let counter_phi = self.phi(&mut entry, counter.start.ty, |_| counter.start);
+        let mut count = self.val(counter_phi.value, counter_phi.ty);
+        for it in &mut carried {
+            it.phi.value = self.phi(&mut entry, it.start.ty, |_| it.start).value;
+        }
+        let phis: SmallVec<[Val; 4]> = carried.iter().map(|it| it.phi).collect();
+        let outer = (self.frame.trips, self.frame.counter);
+        self.frame.trips *= counter.trips;
+        if counter.test == Test::Top {
+            let body = self.label();
+            self.remember(count);
+            self.remember_numbers(&phis);
+            self.test_counter(&counter, count, body, exit);
+            self.enter(body);
+        }
+        count.max = count.max.min(counter.max);
+        self.begin_iteration(count, &carried);
+        if has_side_entry {
+            self.with_labels(&[exit], |smith| smith.nested(0, 2));
+            let from_header = self.frame.block;
+            self.jump(side);
+            let mut edges = self.join(side);
+            let mut merge = |smith: &mut Self, inside: Val, start: Val| {
+                let pick = |smith: &mut Self| {
+                    if smith.frame.block == from_header { inside } else { start }
+                };
+                Val { value: smith.phi(&mut edges, inside.ty, pick).value, ..inside }
+            };
+            count = merge(self, count, counter.start);
+            carried.iter_mut().for_each(|it| it.phi = merge(self, it.phi, it.start));
+            self.begin_iteration(count, &carried);
+        }
+        self.with_labels(&[exit, latch], |smith| match has_state {
+            true => carried[0].next = Some(smith.transition(carried[0].phi, exit)),
+            false => {
+                let most = smith.dice.pick(&[1, 2, 3, 6]);
+                smith.nested(0, most);
+            }
+        });
+
+        // A `continue` goes to the same latch, or to one of its own.
+        let continues = !self.edges_to(latch).is_empty();
+        let has_two_latches = continues && (has_state || self.dice.chance(25));
+        if continues && !has_two_latches {
+            self.jump(latch);
+            self.join(latch);
+        }
+        let mut results =
+            self.back_edge(&counter, count, &carried, (counter_phi, &phis), (header, exit));
+        if has_two_latches {
+            self.join(latch);
+            carried.iter_mut().for_each(|it| it.next = None);
+            results =
+                self.back_edge(&counter, count, &carried, (counter_phi, &phis), (header, exit));
+        }
+        (self.frame.trips, self.frame.counter) = outer;
+        let mut exits = self.join(exit);
+        results.extend(phis);
+        self.export(&results, &mut exits);
+    }
+
+    /// Makes known those of `vals` that mean the same after the loop; a pointer may be past its end.
+    fn remember_numbers(&mut self, vals: &[Val]) {
+        for &val in vals {
+            if !self.holds_pointer(val.ty) {
+                self.remember(val);
+            }
+        }
+    }
+
+    fn begin_iteration(&mut self, count: Val, carried: &[Carried]) {
+        self.frame.counter = Some(count).filter(|count| count.max < 256);
+        self.frame.known.vals.push(Val { fresh: self.dice.flip(), ..count });
+        for it in carried {
+            let fresh = matches!(
+                it.recurrence,
+                Recurrence::Previous | Recurrence::Induction(_) | Recurrence::Any
+            );
+            self.frame.known.vals.push(Val { fresh, ..it.phi });
+        }
+    }
+
+    /// Steps the counter and the rest, goes back to the header, and returns the new values.
+    fn back_edge(
+        &mut self,
+        counter: &Counter,
+        count: Val,
+        carried: &[Carried],
+        (counter_phi, phis): (Val, &[Val]),
+        (header, exit): (LabelId, LabelId),
+    ) -> SmallVec<[Val; 8]> {
+        let values: SmallVec<[Val; 8]> =
+            carried.iter().map(|it| self.forked(|smith| smith.next_value(it, count))).collect();
+        self.remember_numbers(&values);
+        let next = self.stepped_counter(counter, count);
+        self.remember(next);
+        match counter.test {
+            Test::Top => self.jump(header),
+            Test::Current => self.test_counter(counter, count, header, exit),
+            Test::Next => self.test_counter(counter, next, header, exit),
+        }
+        let mut edge = std::mem::take(self.edges_to(header));
+        self.complete_phi(counter_phi, &mut edge, |_| next);
+        for (&phi, &value) in phis.iter().zip(&values) {
+            self.complete_phi(phi, &mut edge, |_| value);
+        }
+        values
+    }
+
+    /// Offers after a loop what it computed: directly, or through a phi if only some exits have it.
+    fn export(&mut self, results: &[Val], exits: &mut [Edge]) {
+        let knows =
+            |smith: &Self, val: &Val| smith.frame.known.vals.iter().any(|it| it.value == val.value);
+        let (last, first) = results.split_at(results.len() / 2);
+        for (last, first) in last.iter().zip(first).filter(|pair| pair.0.value.as_inst().is_some())
+        {
+            if self.holds_pointer(last.ty) {
+                continue;
+            }
+            let best = |smith: &Self| [*last, *first].into_iter().find(|val| knows(smith, val));
+            let result = match exits.is_empty() {
+                true => best(self),
+                false => Some(self.phi(exits, last.ty, |smith| {
+                    best(smith).unwrap_or_else(|| smith.operand(last.ty))
+                })),
+            };
+            result.into_iter().for_each(|result| _ = self.offer(result));
+        }
+    }
+
+    /// Switches on `state`, and returns the next one.
+    fn transition(&mut self, state: Val, exit: LabelId) -> Val {
+        self.nested(0, 1);
+        let after = self.switch_arms(state);
+        let mut edges = self.join(after);
+        let allowed = if self.has(Feature::Daring) { Risk::Poison } else { Risk::None };
+        let choose = |smith: &mut Self| match smith.dice.below(8) {
+            0 => state,
+            1..=3 => {
+                let condition = smith.predicate(TypeId::I1, allowed);
+                let (a, b) = (
+                    smith.small_constant(state.ty, state.max),
+                    smith.small_constant(state.ty, state.max),
+                );
+                smith.select(condition, a, b)
+            }
+            _ => smith.small_constant(state.ty, state.max),
+        };
+        let next =
+            if edges.is_empty() { choose(self) } else { self.phi(&mut edges, state.ty, choose) };
+        if self.dice.chance(25) {
+            let condition = self.condition();
+            self.leave_if(condition, true, exit);
+        }
+        Val { risk: Risk::None, ..next }
+    }
+
+    /// A loop without effects that on some inputs never ends.
+    pub fn spin_statement(&mut self) {
+        self.may_spin = true;
+        let ty = self.frame.counter.map_or(TypeId::I8, |counter| counter.ty);
+        let trap = self.parameter(ty, Need::Anything);
+        let probe = self.frame.counter.unwrap_or_else(|| self.constant(ty));
+        let (spin, after) = (self.label(), self.label());
+        let early = self.dice.flip().then(|| self.icmp(Eq, probe, trap));
+        self.jump(spin);
+        self.enter(spin);
+        let stuck = early.unwrap_or_else(|| self.icmp(Eq, probe, trap));
+        self.branch(stuck, spin, after);
+        self.enter(after);
+    }
+}

@@ -1,0 +1,23 @@
+//! The statements of the table in `features`, one family to a file.
+
+mod accesses;
+mod addresses;
+mod arithmetic;
+mod branches;
+mod bursts;
+mod calls;
+mod composites;
+mod conditions;
+mod echo;
+mod floats;
+mod gpu;
+mod idioms;
+mod initializers;
+mod locations;
+mod loops;
+mod objects;
+mod pointers;
+mod transfers;
+
+pub use arithmetic::accepted_flags;
+pub use pointers::STORABLE;

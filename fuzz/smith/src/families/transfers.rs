@@ -1,0 +1,194 @@
+//! `memcpy`, `memmove` and `memset`, and the temporaries that they fill and empty.
+
+use miscomp_core::ir::*;
+
+use super::objects::Purpose;
+use crate::{
+    features::Feature,
+    smith::{Place, Smith, Val},
+};
+
+impl Smith<'_> {
+    pub fn copy_statement(&mut self) {
+        let to = self.span_start(true);
+        let from =
+            if self.dice.chance(20) { self.somewhere_near(to) } else { self.span_start(false) };
+        let (Some(target), Some(source)) = (to.place(), from.place()) else { return };
+        let (written, read) = (self.objects[target.object], self.objects[source.object]);
+        let room = written.plain_room(target).min(read.plain_room(source));
+        let is_same_type = target.view == source.view
+            && written.reserved != 0
+            && read.reserved != 0
+            && written.max == read.max;
+        if is_same_type
+            && target.view != TypeId::VOID
+            && self.accessible(target, target.view)
+            && self.accessible(source, source.view)
+        {
+            self.copy(to, from, self.size_of(target.view));
+        } else if room > 0 {
+            let len = self.span_length(room);
+            self.copy(to, from, len);
+        }
+    }
+
+    pub fn fill_statement(&mut self) {
+        let to = self.span_start(true);
+        let room = to.place().map_or(0, |place| self.objects[place.object].plain_room(place));
+        if room > 0 {
+            let len = self.span_length(room);
+            self.fill(to, len, true);
+        }
+    }
+
+    /// A pointer, which the next statements are now likelier to use too.
+    fn span_start(&mut self, write: bool) -> Val {
+        let pointer = self.pointer(write);
+        let start = if self.dice.chance(30) { self.somewhere_near(pointer) } else { pointer };
+        self.remember(start)
+    }
+
+    fn somewhere_near(&mut self, pointer: Val) -> Val {
+        if self.dice.flip() {
+            return self.descend(pointer);
+        }
+        self.displaced(pointer, TypeId::I8).unwrap_or(pointer)
+    }
+
+    fn span_length(&mut self, room: u32) -> u32 {
+        match self.dice.below(8) {
+            0..=2 => room,
+            3 | 4 => 1 << self.dice.between(0, room.ilog2()),
+            5 => (self.favourite(5).word(0) as u32).clamp(1, room),
+            _ => self.dice.between(1, room),
+        }
+    }
+
+    /// `len` as an operand, or if it `may_vary` perhaps anything up to it.
+    fn length(&mut self, len: u32, may_vary: bool) -> Val {
+        let ty = if self.dice.chance(85) { TypeId::I64 } else { TypeId::I32 };
+        match may_vary && self.sometimes(Feature::VariableLengths) {
+            true => self.index(ty, len),
+            false => self.int(ty, len),
+        }
+    }
+
+    /// Initializes `len` bytes with one intrinsic.
+    pub fn overwrite(&mut self, to: Val, len: u32) {
+        if !self.has(Feature::Copy) || self.has(Feature::Fill) && self.dice.flip() {
+            return self.fill(to, len, false);
+        }
+        let suits = |smith: &Self, val: &Val| {
+            val.place().is_some_and(|place| {
+                smith.objects[place.object].plain_room(place) >= len
+                    && smith.is_initialized(place, len)
+            })
+        };
+        let from = self.earlier(suits).unwrap_or_else(|| {
+            let ty = self.ctx_mut().array_ty(len.into(), TypeId::I8);
+            let global = self.shop.spaces.global;
+            match self.dice.flip() {
+                true => self.object_from(self.buffer_origin(global), ty, Purpose::Pointee),
+                false => self.object_from(self.global_origin(global), ty, Purpose::Reading),
+            }
+        });
+        let len = self.length(len, false);
+        self.transfer(to, from, len);
+    }
+
+    fn fill(&mut self, to: Val, len: u32, may_vary: bool) {
+        let byte = match self.dice.below(4) {
+            0 => self.int(TypeId::I8, 0),
+            1 => self.operand(TypeId::I8),
+            _ => self.constant(TypeId::I8),
+        };
+        let (len, volatile) = (self.length(len, may_vary), self.volatility());
+        let call = self.intrinsic(
+            "llvm.memset",
+            &[to.ty, len.ty],
+            TypeId::VOID,
+            &[to, byte, len, volatile],
+        );
+        self.finish_write(call, to, len, true);
+    }
+
+    /// Copies up to `len` bytes, unless that would put undef where something is known to be.
+    pub fn copy(&mut self, to: Val, from: Val, len: u32) {
+        let (Some(target), Some(source)) = (to.place(), from.place()) else { return };
+        if self.is_initialized(source, len)
+            || self.is_blank(target, len)
+            || self.rarely(Feature::Undef)
+        {
+            let may_vary = self.objects[target.object].reserved == 0;
+            let len = self.length(len, may_vary);
+            self.transfer(to, from, len);
+        }
+    }
+
+    fn transfer(&mut self, to: Val, from: Val, len: Val) {
+        let (Some(target), Some(source)) = (to.place(), from.place()) else { return };
+        let overlaps = self.may_overlap(target, source, len.max);
+        let name = if overlaps || self.dice.chance(15) { "llvm.memmove" } else { "llvm.memcpy" };
+        let volatile = if self.objects[source.object].reserved == 0 {
+            self.volatility()
+        } else {
+            self.bool(false)
+        };
+        let call = self.intrinsic(
+            name,
+            &[to.ty, from.ty, len.ty],
+            TypeId::VOID,
+            &[to, from, len, volatile],
+        );
+        let align = self.alignment(source, source.align);
+        self.align_argument(call, 1, align);
+        self.finish_write(call, to, len, self.is_initialized(source, len.max));
+    }
+
+    fn may_overlap(&self, a: Place, b: Place, len: u32) -> bool {
+        if a.object != b.object {
+            return self.objects[a.object].overlaps || self.objects[b.object].overlaps;
+        }
+        a.offset < b.offset + b.slack + len && b.offset < a.offset + a.slack + len
+    }
+
+    fn volatility(&mut self) -> Val {
+        let volatile = self.sometimes(Feature::Volatile);
+        self.bool(volatile)
+    }
+
+    fn finish_write(&mut self, call: Val, to: Val, len: Val, is_defined: bool) {
+        let Some(place) = to.place() else { return };
+        let align = self.alignment(place, place.align);
+        self.align_argument(call, 0, align);
+        if is_defined && len.value.as_const().is_some() {
+            self.note_written(place, len.max);
+        }
+    }
+
+    /// A local that is filled, worked on and read, perhaps between lifetime markers.
+    pub fn temporary_statement(&mut self) {
+        let (ty, mortal) = (self.object_ty(), self.has(Feature::Lifetimes));
+        let local = self.forked(|smith| smith.local(ty, Purpose::Writing, mortal));
+        let first = self.frame.known.vals.len();
+        self.remember(local);
+        self.nested(0, 3);
+        if self.frame.known.vals.get(first).is_none_or(|it| it.value != local.value) {
+            return;
+        }
+        self.drain(local);
+        if mortal {
+            self.lifetime_marker("llvm.lifetime.end", local);
+            let object = local.place().map_or(0, |place| place.object);
+            let objects = &self.objects;
+            let dies = |place: Place| place.object >= object && objects[place.object].mortal;
+            self.frame.known.vals.retain(|val| !val.pointer.place.is_some_and(dies));
+        }
+    }
+
+    pub fn lifetime_marker(&mut self, name: &'static str, local: Val) {
+        let size = local.place().map_or(0, |place| self.objects[place.object].size);
+        let args = [self.int(TypeId::I64, size), local];
+        self.intrinsic(name, &[local.ty], TypeId::VOID, &args[usize::from(self.since(22))..]);
+    }
+}

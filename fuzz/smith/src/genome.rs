@@ -1,0 +1,102 @@
+//! The recipe of a program: short, and still a recipe after any edit.
+
+use arbitrary::Unstructured;
+
+use crate::{
+    dice::Dice,
+    profile::{Odds, Profile},
+};
+
+/// The most statements that a fuzzer's bytes or a mutation may ask for.
+const MAX_GENES: usize = 512;
+
+/// One statement. Its decisions come from its own seed, so changing it leaves the others' alone.
+#[derive(Clone, Copy, Debug)]
+pub struct Gene {
+    /// Chooses among the statements that the profile allows.
+    pub kind: u8,
+    pub seed: u16,
+    nudge: u8,
+}
+
+impl Gene {
+    /// The number of values of the `nudge` byte that name a roll; the others change nothing.
+    const NUDGES: u8 = 32;
+
+    pub fn draw(dice: &mut Dice) -> Self {
+        let [kind, low, high, ..] = dice.bits().to_le_bytes();
+        Self::from_bytes([kind, low, high, 0])
+    }
+
+    fn from_bytes([kind, low, high, nudge]: [u8; 4]) -> Self {
+        Self { kind, seed: u16::from_le_bytes([low, high]), nudge }
+    }
+
+    /// Which of the statement's rolls is changed, if any.
+    pub fn nudge(self) -> Option<u32> {
+        (1..=Self::NUDGES).contains(&self.nudge).then(|| u32::from(self.nudge) - 1)
+    }
+
+    fn nudged(self, dice: &mut Dice) -> Self {
+        Self { nudge: dice.between(1, Self::NUDGES.into()) as u8, ..self }
+    }
+}
+
+/// All that a program follows from, given a generator.
+#[derive(Clone, Debug)]
+pub struct Genome {
+    pub profile: Profile,
+    /// Decides what belongs to no statement: favourite types and numbers, attributes, hints.
+    pub seed: u64,
+    /// The statements in the order of the text. A compound one takes those after it as its parts.
+    pub genes: Vec<Gene>,
+}
+
+impl Genome {
+    pub fn draw(dice: &mut Dice, odds: &Odds) -> Self {
+        Self::with_profile(Profile::draw(dice, odds), dice)
+    }
+
+    fn with_profile(profile: Profile, dice: &mut Dice) -> Self {
+        let most = dice.pick(&[6, 10, 16, 24, 40, 64]);
+        let genes = (0..dice.between(most / 2, most)).map(|_| Gene::draw(dice)).collect();
+        Self { profile, seed: dice.bits(), genes }
+    }
+
+    /// Four bytes choose the profile, four the seed, and each four after them a statement.
+    pub fn from_bytes(bytes: &mut Unstructured) -> Self {
+        let mut word = || bytes.arbitrary::<u32>().unwrap_or_default();
+        let profile = Profile::draw(&mut Dice::new(word().into()), &Odds::default());
+        let seed = word().into();
+        let mut genes = Vec::new();
+        while !bytes.is_empty() && genes.len() < MAX_GENES {
+            genes.push(Gene::from_bytes(bytes.arbitrary().unwrap_or_default()));
+        }
+        Self { profile, seed, genes }
+    }
+
+    /// A relative: other statements under much the same profile, or a few edits of these.
+    pub fn mutated(&self, dice: &mut Dice, odds: &Odds) -> Self {
+        if self.genes.is_empty() || dice.chance(35) {
+            return Self::with_profile(self.profile.varied(dice, odds), dice);
+        }
+        let mut child = self.clone();
+        if dice.chance(25) {
+            child.profile.vary_traits(dice, odds);
+        }
+        let genes = &mut child.genes;
+        for _ in 0..dice.between(1, 2 + genes.len() as u32 / 3) {
+            let (at, other) = (dice.below(genes.len() as u32) as usize, dice.pick(genes));
+            match dice.below(8) {
+                0 => genes[at] = Gene::draw(dice),
+                1 => genes[at].seed = dice.bits() as u16,
+                2 | 3 => genes[at] = genes[at].nudged(dice),
+                4 if genes.len() < MAX_GENES => genes.insert(at, Gene::draw(dice)),
+                5 if genes.len() < MAX_GENES => genes.insert(at, other.nudged(dice)),
+                _ if genes.len() > 1 => _ = genes.remove(at),
+                _ => {}
+            }
+        }
+        child
+    }
+}

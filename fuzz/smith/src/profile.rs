@@ -1,0 +1,91 @@
+//! Swarm testing: each program uses its own few features, so that they meet often and nothing
+//! that inhibits a transformation is in every program.
+
+use crate::{
+    dice::Dice,
+    features::{FEATURES, Feature, STATEMENTS, Statement},
+};
+
+const COUNT: usize = FEATURES.len();
+
+/// For each feature, the probability that a program has it.
+#[derive(Clone, Debug)]
+pub struct Odds([f32; COUNT]);
+
+impl Default for Odds {
+    fn default() -> Self {
+        Self(std::array::from_fn(|index| f32::from(FEATURES[index].1) / 100.0))
+    }
+}
+
+impl Odds {
+    /// Moves toward `profile` by `rate`, or away from it if that is negative, and a little back
+    /// toward the defaults. No feature ever dies out or becomes certain.
+    pub fn reinforce(&mut self, profile: &Profile, rate: f32) {
+        const FORGETTING: f32 = 0.0005;
+        for ((odds, level), prior) in self.0.iter_mut().zip(profile.0).zip(Self::default().0) {
+            let present = f32::from(level.min(1));
+            *odds += rate * (present - *odds) + FORGETTING * (prior - *odds);
+            *odds = odds.clamp(prior / 4.0, 0.95);
+        }
+    }
+
+    fn level(&self, index: usize, density: f32, dice: &mut Dice) -> u8 {
+        let odds = self.0[index];
+        let scaled = odds * density / (odds * density + 1.0 - odds);
+        let bits = dice.bits();
+        if f32::from(bits as u16) < scaled * 65536.0 { 1 + ((bits >> 16) % 3) as u8 } else { 0 }
+    }
+}
+
+/// How much of each feature one program has: none, or a level from 1 to 3.
+#[derive(Clone, Debug)]
+pub struct Profile([u8; COUNT]);
+
+impl Profile {
+    pub fn draw(dice: &mut Dice, odds: &Odds) -> Self {
+        let density = dice.pick(&[0.4, 0.7, 1.0, 1.6]);
+        Self(std::array::from_fn(|index| odds.level(index, density, dice)))
+    }
+
+    /// This profile with some features drawn afresh.
+    pub fn varied(&self, dice: &mut Dice, odds: &Odds) -> Self {
+        let mut varied = self.clone();
+        varied.redraw(0, dice, odds);
+        varied
+    }
+
+    /// Draws some traits afresh. Each gene stays the kind of statement that it was.
+    pub fn vary_traits(&mut self, dice: &mut Dice, odds: &Odds) {
+        self.redraw(STATEMENTS.len(), dice, odds);
+    }
+
+    fn redraw(&mut self, first: usize, dice: &mut Dice, odds: &Odds) {
+        for index in first..COUNT {
+            if dice.chance(15) {
+                self.0[index] = odds.level(index, 1.0, dice);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn level(&self, feature: Feature) -> u8 {
+        self.0[feature as usize]
+    }
+
+    pub fn disable(&mut self, features: &[Feature]) {
+        features.iter().for_each(|&feature| self.0[feature as usize] = 0);
+    }
+
+    /// The statements on offer, each with the sum of the weights up to it.
+    pub fn menu(&self) -> Vec<(u32, &'static Statement)> {
+        let mut total = 0;
+        let offered = STATEMENTS.iter().zip(self.0).filter(|&(_, level)| level > 0);
+        offered
+            .map(|(statement, level)| {
+                total += statement.weight << level;
+                (total, statement)
+            })
+            .collect()
+    }
+}
