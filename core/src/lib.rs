@@ -4,7 +4,9 @@
 pub mod analysis;
 pub mod builder;
 pub mod ir;
+pub mod passes;
 mod release;
+pub mod ssa;
 pub mod target;
 pub mod text;
 pub mod verify;

@@ -24,15 +24,23 @@ impl Cfg {
                 body[last].kind.for_each_successor(|succ| edges.push((block, succ)));
             }
         }
-        let blocks = body.blocks.len();
+        Self::from_edges(body.blocks.len(), body.order.first().copied(), &edges)
+    }
+
+    /// Any graph whose nodes are numbered below `blocks`.
+    pub(crate) fn from_edges(
+        blocks: usize,
+        entry: Option<BlockId>,
+        edges: &[(BlockId, BlockId)],
+    ) -> Self {
         let mut cfg = Self {
             succs: Lists::group(blocks, edges.iter().copied()),
             preds: Lists::group(blocks, edges.iter().map(|&(from, to)| (to, from))),
-            rpo: Vec::with_capacity(body.order.len()),
-            preorder: Vec::with_capacity(body.order.len()),
+            rpo: Vec::with_capacity(blocks),
+            preorder: Vec::with_capacity(blocks),
             positions: vec![UNREACHED; blocks],
         };
-        if let Some(&entry) = body.order.first() {
+        if let Some(entry) = entry {
             cfg.walk(entry);
         }
         cfg

@@ -1,6 +1,6 @@
 use std::{marker::PhantomData, ops::Index};
 
-use crate::ir::EntityRef;
+use crate::ir::{Body, EntityRef, InstId};
 
 /// One immutable list per key, in two allocations.
 #[derive(Clone, Debug)]
@@ -27,6 +27,19 @@ impl<K: EntityRef, V: Copy> Lists<K, V> {
             items[starts[key.index()] as usize] = item;
         }
         Self { starts, items, key: PhantomData }
+    }
+}
+
+impl Lists<InstId, InstId> {
+    /// For each instruction, those of `users` that have it as an operand.
+    pub fn users(body: &Body, users: &[InstId]) -> Self {
+        let mut uses = Vec::new();
+        for &user in users {
+            body[user]
+                .kind
+                .for_each_operand(|value| uses.extend(value.as_inst().map(|used| (used, user))));
+        }
+        Self::group(body.insts.len(), uses.iter().copied())
     }
 }
 

@@ -4,7 +4,9 @@
 mod cfg;
 mod dominators;
 mod lists;
+mod loops;
 
 pub use cfg::Cfg;
 pub use dominators::Dominators;
 pub(crate) use lists::Lists;
+pub use loops::Loops;

@@ -80,6 +80,7 @@ pub struct Importer<'a> {
     from: &'a Module,
     into: &'a mut Module,
     suffix: &'a str,
+    spaces: &'a dyn Fn(AddrSpace) -> AddrSpace,
     globals: FxHashMap<GlobalId, GlobalId>,
     types: FxHashMap<TypeId, TypeId>,
     constants: FxHashMap<ConstId, ConstId>,
@@ -96,12 +97,18 @@ impl<'a> Importer<'a> {
             from,
             into,
             suffix,
+            spaces: &|space| space,
             globals: FxHashMap::default(),
             types: FxHashMap::default(),
             constants: FxHashMap::default(),
             nodes: FxHashMap::default(),
             unfilled: Vec::new(),
         }
+    }
+
+    /// Gives the pointers and globals that are copied other address spaces.
+    pub(crate) fn renumbering(self, spaces: &'a dyn Fn(AddrSpace) -> AddrSpace) -> Self {
+        Self { spaces, ..self }
     }
 
     /// Copies `roots` and all that they reach, and returns the copies of `roots`.
@@ -163,6 +170,7 @@ impl<'a> Importer<'a> {
             Type::Vector { element, .. } | Type::Array { element, .. } => {
                 *element = self.ty(*element)
             }
+            Type::Ptr(space) => *space = (self.spaces)(*space),
             Type::Struct(body) => self.all_types(&mut body.fields),
             Type::Named(Name::Text(name)) => *name = self.renamed(*name),
             Type::Named(name @ Name::Number(_)) if !self.suffix.is_empty() => {
@@ -256,6 +264,7 @@ impl<'a> Importer<'a> {
 
     fn global(&mut self, global: &Global, name: Option<Symbol>) -> Global {
         let mut copy = Global { name, value_ty: self.ty(global.value_ty), ..global.clone() };
+        copy.space = (self.spaces)(global.space);
         self.attachments(&mut copy.metadata);
         self.optional(&mut copy.linking.section);
         self.optional(&mut copy.linking.partition);
