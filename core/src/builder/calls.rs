@@ -1,60 +1,9 @@
 //! Calls, and the declarations of intrinsics.
 
-use std::fmt::Write;
-
 use smallvec::SmallVec;
 
 use super::{Builder, Built};
 use crate::ir::*;
-
-/// The name of an overloaded intrinsic: `base`, then a suffix for each of `overloads`, as in
-/// `llvm.memset.p5.i64`.
-pub fn mangle(ctx: &Context, base: &str, overloads: &[TypeId]) -> String {
-    let mut name = String::with_capacity(base.len() + 8 * overloads.len());
-    name.push_str(base);
-    for &ty in overloads {
-        name.push('.');
-        mangle_type(ctx, ty, &mut name).expect("writing to a string");
-    }
-    name
-}
-
-fn mangle_type(ctx: &Context, ty: TypeId, out: &mut String) -> std::fmt::Result {
-    let all = |types: &[TypeId], out: &mut String| {
-        types.iter().try_for_each(|&ty| mangle_type(ctx, ty, out))
-    };
-    match &ctx[ty] {
-        Type::Int(width) => write!(out, "i{width}"),
-        Type::Ptr(space) => write!(out, "p{space}"),
-        Type::Float(FloatKind::BFloat) => out.write_str("bf16"),
-        Type::Float(FloatKind::PpcFp128) => out.write_str("ppcf128"),
-        Type::Float(kind) => write!(out, "f{}", kind.width()),
-        Type::Vector { len, element, scalable } => {
-            write!(out, "{}v{len}", if *scalable { "nx" } else { "" })?;
-            mangle_type(ctx, *element, out)
-        }
-        Type::Array { len, element } => write!(out, "a{len}").and(mangle_type(ctx, *element, out)),
-        Type::Struct(body) => {
-            out.write_str("sl_").and(all(&body.fields, out)).and(write!(out, "s"))
-        }
-        Type::Named(Name::Text(name)) => write!(out, "s_{}s", &ctx[*name]),
-        Type::Named(Name::Number(_)) => out.write_str("s_s"),
-        Type::Function(Signature { result, params, variadic }) => {
-            out.write_str("f_").and(all(&[*result], out)).and(all(params, out))?;
-            out.write_str(if *variadic { "varargf" } else { "f" })
-        }
-        Type::Target { name, types, ints } => {
-            write!(out, "t{}", &ctx[*name])?;
-            types.iter().try_for_each(|&ty| out.write_str("_").and(mangle_type(ctx, ty, out)))?;
-            ints.iter().try_for_each(|int| write!(out, "_{int}")).and(out.write_str("t"))
-        }
-        Type::Void => out.write_str("isVoid"),
-        Type::Metadata => out.write_str("Metadata"),
-        Type::X86Mmx => out.write_str("x86mmx"),
-        Type::X86Amx => out.write_str("x86amx"),
-        Type::Label | Type::Token => Ok(()),
-    }
-}
 
 impl Builder<'_> {
     /// Calls a function of the module, in its calling convention.
@@ -76,7 +25,7 @@ impl Builder<'_> {
         self.module.find(name).unwrap_or_else(|| self.module.add_function(name, signature))
     }
 
-    /// Calls the intrinsic that [`mangle`] names, and declares it on first use.
+    /// Calls the intrinsic that [`Context::intrinsic_name`] names, and declares it on first use.
     pub fn intrinsic(
         &mut self,
         base: &str,
@@ -84,7 +33,7 @@ impl Builder<'_> {
         result: TypeId,
         args: &[Value],
     ) -> Built {
-        let name = mangle(&self.module.ctx, base, overloads);
+        let name = self.module.ctx.intrinsic_name(base, overloads);
         let function = self.module.find(&name).unwrap_or_else(|| {
             let params: SmallVec<[_; 4]> = args.iter().map(|&arg| self.type_of(arg)).collect();
             let signature = self.ctx().function_ty(result, &params);

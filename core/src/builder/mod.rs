@@ -3,8 +3,6 @@
 mod calls;
 mod instructions;
 
-pub use calls::mangle;
-
 use crate::ir::*;
 
 /// The value that an instruction defines, or what is wrong with its operands. After an error the
