@@ -14,12 +14,17 @@ pub struct ParseError {
 
 impl ParseError {
     pub(super) fn new(text: &str, offset: usize, cause: Cause) -> Self {
-        let before = &text.as_bytes()[..offset];
-        let line_start = memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1);
-        let line = memchr::memchr_iter(b'\n', before).count() + 1;
-        let column = String::from_utf8_lossy(&before[line_start..]).chars().count() + 1;
-        Self { line: line as u32, column: column as u32, cause }
+        let (line, column) = line_and_column(text, offset);
+        Self { line, column, cause }
     }
+}
+
+pub(super) fn line_and_column(text: &str, offset: usize) -> (u32, u32) {
+    let before = &text.as_bytes()[..offset];
+    let line_start = memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1);
+    let line = memchr::memchr_iter(b'\n', before).count() + 1;
+    let column = String::from_utf8_lossy(&before[line_start..]).chars().count() + 1;
+    (line as u32, column as u32)
 }
 
 /// What is wrong with a text. Names and types are spelled as in the text.

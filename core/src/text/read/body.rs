@@ -157,7 +157,7 @@ impl Reader<'_, '_> {
             _ => self.define_value(at, written, inst)?,
         };
         self.scope.block.push(id);
-        self.mark(Some(id), at);
+        self.mark((function, Some(id)), at);
         if !self.group_refs.is_empty() {
             self.claim_groups((function, Some(id)));
         }

@@ -72,5 +72,8 @@ impl Reader<'_, '_> {
             renumbered[old.index()] = new;
         }
         module.ctx.renumber_globals(|old| renumbered[old.index()]);
+        for ((global, _), _) in self.marks.iter_mut().flatten() {
+            *global = renumbered[global.index()];
+        }
     }
 }

@@ -54,7 +54,7 @@ impl Reader<'_, '_> {
         };
         self.globals.insert(name, Entry::defined(id));
         self.global_order.push(id);
-        self.mark(None, at);
+        self.mark((id, None), at);
         self.claim_groups((id, None));
         Ok(id)
     }

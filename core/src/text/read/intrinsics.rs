@@ -9,7 +9,7 @@ struct Declarations {
     by_name: FxHashMap<Symbol, GlobalId>,
     /// The function that a call of this global with this signature really calls.
     redirects: FxHashMap<(GlobalId, TypeId), ConstId>,
-    was_called: EntitySet<GlobalId>,
+    superseded: EntitySet<GlobalId>,
 }
 
 impl Reader<'_, '_> {
@@ -37,6 +37,8 @@ impl Reader<'_, '_> {
         if stale.is_empty() {
             return Ok(());
         }
+        // As in LLVM, what is upgraded moves to the end of the module.
+        self.global_order.sort_by_cached_key(|id| stale.binary_search(id).is_ok());
         let mut replaced = SecondaryMap::<GlobalId, bool>::new();
         for &id in &stale {
             replaced[id] =
@@ -48,11 +50,11 @@ impl Reader<'_, '_> {
         for id in stale.into_iter().filter(|&id| replaced[id]) {
             let entry =
                 self.module.globals[id].name.and_then(|name| self.globals.get(Name::Text(name)));
-            let is_called = declarations.was_called.contains(id);
-            if let Some(Entry { awaited: Some(at), .. }) = entry.filter(|_| !is_called) {
+            if declarations.superseded.contains(id) {
+                self.module.erase(id);
+            } else if let Some(Entry { awaited: Some(at), .. }) = entry {
                 return self.undefined(at);
             }
-            self.module.erase(id);
         }
         Ok(())
     }
@@ -62,14 +64,20 @@ impl Declarations {
     /// Gives a declaration its right name, unless it must give way to another.
     fn rename(&mut self, module: &mut Module, id: GlobalId) -> bool {
         let (name, signature) = (module.name_of(id), module.globals[id].value_ty);
-        if added_operands(&module.ctx, name, signature).is_some() {
+        if added_operands(&module.ctx, name, signature).is_some() || gets_bare_calls(name) {
             return false;
         }
         let name = right_name(module, name, signature);
         let name = module.ctx.symbol(&name);
         match *self.by_name.entry(name).or_insert(id) {
-            holder if holder == id => module.globals[id].name = Some(name),
-            holder if module.globals[holder].value_ty == signature => return false,
+            holder if holder == id => {
+                let global = &mut module.globals[id];
+                (global.name, global.unnamed_addr) = (Some(name), None);
+            }
+            holder if module.globals[holder].value_ty == signature => {
+                self.superseded.insert(id);
+                return false;
+            }
             _ => {}
         }
         true
@@ -84,12 +92,15 @@ impl Declarations {
                     continue;
                 };
                 let name = module.name_of(old).to_owned();
+                if gets_bare_calls(&name) && module.globals[old].as_function().is_some() {
+                    (call.tail, call.attrs) = (None, Attributes::default());
+                }
                 upgrade_operands(&mut module.ctx, &name, call);
                 let key = (old, call.signature);
                 let known = self.redirects.get(&key).copied();
                 let callee = known.unwrap_or_else(|| self.declare(module, old, call.signature));
                 self.redirects.insert(key, callee);
-                self.was_called.insert(old);
+                self.superseded.insert(old);
                 call.callee = callee.into();
             }
             module.bodies[function] = body;
@@ -112,6 +123,11 @@ impl Declarations {
             name = format!("{name}.{}", signature.index());
         }
     }
+}
+
+/// Whether LLVM drops the attributes of calls when it renames this intrinsic.
+fn gets_bare_calls(name: &str) -> bool {
+    name.starts_with("llvm.objectsize") || name.starts_with("llvm.masked.store")
 }
 
 fn right_name(module: &Module, name: &str, signature: TypeId) -> String {
@@ -191,4 +207,5 @@ fn upgrade_operands(ctx: &mut Context, name: &str, call: &mut Call) {
         }
     }
     call.signature = ctx.function_ty(result, &params);
+    call.tail = None;
 }

@@ -24,6 +24,7 @@ use rustc_hash::FxHashMap;
 use self::{body::Scope, names::NameTable};
 use super::{
     Cause, ParseError,
+    error::line_and_column,
     lexer::{self, Kind, Spelling, Token},
     limits,
 };
@@ -67,13 +68,19 @@ pub fn parse_const(module: &mut Module, text: &str) -> Result<ConstId, ParseErro
 
 /// The line and column at which `text` defines a global of its module, or an instruction.
 pub(crate) fn position(text: &str, global: GlobalId, inst: Option<InstId>) -> Option<(u32, u32)> {
-    let found = run::<()>(text, &mut Module::default(), |reader| {
-        reader.sought = Some(((global, inst), None));
+    let mut module = Module::default();
+    let marks = run(text, &mut module, |reader| {
+        reader.marks = Some(Vec::new());
         reader.entities()?;
-        // An error is what turns an offset into a line and a column.
-        reader.sought.and_then(|sought| sought.1).map_or(Ok(()), |at| reader.undefined(at))
+        reader.finish()?;
+        Ok(reader.marks.take())
     });
-    found.err().map(|error| (error.line, error.column))
+    let (_, at) = marks.ok()??.into_iter().find(|mark| mark.0 == (global, inst))?;
+    Some(line_and_column(without_bom(text), at as usize))
+}
+
+fn without_bom(text: &str) -> &str {
+    text.strip_prefix('\u{feff}').unwrap_or(text)
 }
 
 fn run<T>(
@@ -81,7 +88,7 @@ fn run<T>(
     module: &mut Module,
     read: impl FnOnce(&mut Reader) -> Read<T>,
 ) -> Result<T, ParseError> {
-    let source = text.strip_prefix('\u{feff}').unwrap_or(text);
+    let source = without_bom(text);
     if source.len() > limits::FILE_SIZE {
         return Err(ParseError::new(source, 0, Cause::FileTooLarge));
     }
@@ -143,8 +150,8 @@ struct Reader<'t, 'm> {
     /// The blocks that `blockaddress` has named in each function, and where.
     block_addresses: FxHashMap<GlobalId, FxHashMap<Name, Entry<BlockId>>>,
     scope: Scope,
-    /// What [`position`] looks for, and its offset once that is known.
-    sought: Option<(Site, Option<u32>)>,
+    /// Where each global and instruction starts; kept for [`position`] only.
+    marks: Option<Vec<(Site, u32)>>,
 }
 
 impl<'t, 'm> Reader<'t, 'm> {
@@ -169,17 +176,14 @@ impl<'t, 'm> Reader<'t, 'm> {
             omitted_aligns: Vec::new(),
             block_addresses: FxHashMap::default(),
             scope: Scope::default(),
-            sought: None,
+            marks: None,
         }
     }
 
-    /// Notes that the latest global, or this instruction of it, starts at `at`.
     #[inline]
-    fn mark(&mut self, inst: Option<InstId>, at: u32) {
-        if let Some((site, found)) = &mut self.sought
-            && *site == (GlobalId::new(self.global_order.len() - 1), inst)
-        {
-            *found = Some(at);
+    fn mark(&mut self, site: Site, at: u32) {
+        if let Some(marks) = &mut self.marks {
+            marks.push((site, at));
         }
     }
 
