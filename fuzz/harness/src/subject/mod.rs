@@ -3,15 +3,29 @@
 //! Everything sits behind [`Subject`]. A [`Spec`] describes one of the standard subjects and opens
 //! it; [`from_module_fn`] and [`from_text_fn`] adapt a closure.
 
+mod builtin;
+mod closure;
+mod command;
+mod crash;
+mod data;
+mod doctor;
 mod error;
+mod llvm;
 mod outcome;
+mod panic;
+mod process;
+mod shell;
 mod spec;
 
 use std::{sync::Arc, time::Duration};
 
 use miscomp_core::{Release, ir::Module, target::Target};
 
+pub use closure::{from_module_fn, from_text_fn};
+pub use data::fuzz_ptx_reader;
+pub use doctor::Survey;
 pub use error::SubjectError;
+pub use miscomp_core::passes::Scope;
 pub use outcome::{Crash, Outcome};
 pub use spec::{Kind, Limits, Llvm, Spec};
 
@@ -24,6 +38,12 @@ pub trait Subject: Send + Sync {
     /// Whatever the transformation itself does wrong is an [`Outcome`]. An error means that it
     /// could not be run at all, and ends the whole run.
     fn transform(&self, module: &Module, target: &Target) -> Result<Outcome, SubjectError>;
+
+    /// The same for a campaign's batches, whose findings are all confirmed through `transform`. It
+    /// may leave out the subject's own check of its input.
+    fn screen(&self, module: &Module, target: &Target) -> Result<Outcome, SubjectError> {
+        self.transform(module, target)
+    }
 
     /// What reports call the subject, such as `LLVM 22`.
     fn name(&self) -> String {
@@ -78,15 +98,18 @@ pub trait Subject: Send + Sync {
     }
 }
 
-/// How much of a module a subject may look at and change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scope {
-    /// Each function by itself. All functions are entries, and programs may share a module.
-    Function,
-    /// The whole module. Its externally visible functions are the entries.
-    Module,
-    /// The initializers of variables: the result holds what `emit-data` emitted in their place.
-    Data,
+impl dyn Subject + '_ {
+    /// [`Subject::transform`], where a panic is a crash.
+    pub fn run(&self, module: &Module, target: &Target) -> Result<Outcome, SubjectError> {
+        panic::catch(|| self.transform(module, target))
+            .unwrap_or_else(|crash| Ok(Outcome::Crash(crash)))
+    }
+
+    /// [`Subject::screen`], where a panic is a crash.
+    pub fn run_batch(&self, module: &Module, target: &Target) -> Result<Outcome, SubjectError> {
+        panic::catch(|| self.screen(module, target))
+            .unwrap_or_else(|crash| Ok(Outcome::Crash(crash)))
+    }
 }
 
 /// One run of one pass within a pipeline.

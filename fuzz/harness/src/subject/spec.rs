@@ -1,6 +1,11 @@
-use std::{convert::Infallible, fmt, path::PathBuf, str::FromStr, time::Duration};
+use std::{convert::Infallible, fmt, path::PathBuf, str::FromStr, sync::Arc, time::Duration};
 
-use miscomp_core::{Release, target::SpaceMap};
+use miscomp_core::{
+    Release,
+    target::{SpaceMap, Target},
+};
+
+use super::{Subject, SubjectError, builtin::Builtin, command::Command, llvm};
 
 /// A description of one of the standard subjects, as the command line gives it.
 #[derive(Clone, Debug, Default)]
@@ -15,8 +20,43 @@ pub struct Spec {
     pub plugins: Vec<PathBuf>,
     /// The map that drives the built-in `renumber-address-spaces`.
     pub space_map: Option<SpaceMap>,
+    /// Whether a command works on each function by itself, so that programs may share a module.
+    pub per_function: bool,
+    /// The release of LLVM whose text a command reads, if not the newest.
+    pub dialect: Option<Release>,
     /// Bounds on one run of a subject that has its own process.
     pub limits: Limits,
+}
+
+impl Spec {
+    /// Opens the subject with `passes`, in `opt`'s syntax. Without any it reads, verifies and prints.
+    ///
+    /// The passes and options are validated here: for `target`, or else for some target, in which
+    /// case a module for one that lacks the passes is refused when it comes.
+    ///
+    /// ```
+    /// use miscomp::subject::{Kind, Scope, Spec};
+    ///
+    /// let subject = Spec::from(Kind::Builtin).open("sroa", None)?;
+    /// assert_eq!(subject.scope(), Scope::Function);
+    /// # Ok::<(), miscomp::subject::SubjectError>(())
+    /// ```
+    pub fn open(
+        &self,
+        passes: &str,
+        target: Option<&Target>,
+    ) -> Result<Arc<dyn Subject>, SubjectError> {
+        let is_for_llvm =
+            self.cpu.is_some() || !self.llvm_args.is_empty() || !self.plugins.is_empty();
+        match &self.kind {
+            Kind::Llvm(llvm) => llvm::open(llvm::Engine::open(llvm, self)?, passes, target),
+            _ if is_for_llvm => Err(SubjectError::Option(
+                "`--cpu`, `--llvm-arg` and `--plugin` need `--llvm` as the subject".to_owned(),
+            )),
+            Kind::Builtin => Builtin::open(passes, self.space_map.clone()),
+            Kind::Command(line) => Ok(Arc::new(Command::open(line, passes, self)?)),
+        }
+    }
 }
 
 /// What runs the passes.

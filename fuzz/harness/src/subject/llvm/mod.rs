@@ -1,0 +1,157 @@
+//! A real LLVM as a subject: its shared library where it has one, else its `opt`.
+
+mod ask;
+mod engine;
+mod job;
+mod library;
+mod locate;
+mod plan;
+mod reply;
+mod session;
+mod spelling;
+mod steps;
+mod syntax;
+
+use std::{sync::Arc, time::Duration};
+
+use miscomp_core::{
+    Release,
+    ir::{Attr, Module},
+    target::Target,
+    text,
+};
+
+pub(super) use engine::Engine;
+pub(super) use job::{Action, Job};
+pub(super) use library::Library;
+pub(super) use reply::failure;
+pub(super) use session::Session;
+
+use super::{
+    Outcome, Scope, Step, Subject, SubjectError,
+    data::{self, EmitData},
+    outcome::Author,
+};
+use plan::Plan;
+
+/// Programs per module. A library pays for a pass builder and a context on each job, `opt` for its
+/// whole start; far larger modules fall out of the caches.
+const LIBRARY_BATCH: usize = 32;
+pub(super) const TOOL_BATCH: usize = 256;
+
+/// The subject that runs `passes` on `engine`.
+pub(super) fn open(
+    engine: Engine,
+    passes: &str,
+    target: Option<&Target>,
+) -> Result<Arc<dyn Subject>, SubjectError> {
+    if passes.trim() == data::PASS {
+        return Ok(Arc::new(EmitData::open(engine, target)?));
+    }
+    let plan = Plan::new(&engine, passes, target)?;
+    Ok(Arc::new(Pipeline { engine, passes: passes.to_owned(), plan }))
+}
+
+#[derive(Clone)]
+struct Pipeline {
+    engine: Engine,
+    passes: String,
+    plan: Plan,
+}
+
+impl Pipeline {
+    fn job<'a>(&'a self, input: &'a str, module: &'a Module, target: &'a Target) -> Job<'a> {
+        self.engine.job(input, self.plan.action(), self.engine.machine_for(module, target))
+    }
+
+    fn apply(
+        &self,
+        module: &Module,
+        target: &Target,
+        verify_input: bool,
+    ) -> Result<Outcome, SubjectError> {
+        let input = text::print(module, self.engine.release);
+        let job = Job { verify_input, ..self.job(&input, module, target) };
+        if self.plan.needs_machine && job.machine.is_none() {
+            return Ok(Outcome::Refused("the passes need a target triple".to_owned()));
+        }
+        let mut outcome = match self.engine.output(&job)? {
+            Ok(output) if output.is_empty() => {
+                Outcome::Invalid { message: "LLVM printed no module".to_owned(), text: None }
+            }
+            Ok(output) => Outcome::read(reply::into_text(output), Author::VerifyingLlvm),
+            Err(failure) => failure,
+        };
+        if let Outcome::Transformed { module } = &mut outcome
+            && self.engine.uses_tool(job.action)
+        {
+            let added = ["target-cpu", "target-features"].into_iter();
+            added.filter(|key| !input.contains(key)).for_each(|key| remove_attribute(module, key));
+        }
+        Ok(outcome)
+    }
+}
+
+impl Subject for Pipeline {
+    fn transform(&self, module: &Module, target: &Target) -> Result<Outcome, SubjectError> {
+        self.apply(module, target, true)
+    }
+
+    fn screen(&self, module: &Module, target: &Target) -> Result<Outcome, SubjectError> {
+        self.apply(module, target, false)
+    }
+
+    fn name(&self) -> String {
+        self.engine.name()
+    }
+
+    fn passes(&self) -> &str {
+        &self.passes
+    }
+
+    fn release(&self) -> Option<Release> {
+        Some(self.engine.release)
+    }
+
+    fn scope(&self) -> Scope {
+        self.plan.scope
+    }
+
+    fn batch_size(&self) -> usize {
+        if self.engine.uses_tool(self.plan.action()) { TOOL_BATCH } else { LIBRARY_BATCH }
+    }
+
+    fn run_line(&self, module: &Module, target: &Target) -> Option<String> {
+        Some(self.engine.run_line(&self.job("", module, target)))
+    }
+
+    fn with_passes(&self, passes: &str) -> Result<Arc<dyn Subject>, SubjectError> {
+        open(self.engine.clone(), passes, None)
+    }
+
+    fn with_timeout(&self, timeout: Duration) -> Option<Arc<dyn Subject>> {
+        let mut subject = self.clone();
+        subject.engine.limits.timeout = timeout;
+        Some(Arc::new(subject))
+    }
+
+    fn steps(&self, module: &Module, target: &Target) -> Result<Vec<Step>, SubjectError> {
+        let input = text::print(module, self.engine.release);
+        steps::steps(&self.engine, &self.job(&input, module, target), &self.plan.passes)
+    }
+
+    fn disassemble(&self, bitcode: &[u8]) -> Result<String, SubjectError> {
+        self.engine.disassemble(bitcode)
+    }
+}
+
+/// `opt` writes `-mcpu` and `-mattr` into every function, which no pass should get the credit for.
+fn remove_attribute(module: &mut Module, key: &str) {
+    let Some(key) = module.ctx.find_symbol(key) else { return };
+    let is_other = |attr: &&Attr| !matches!(attr, Attr::String { key: held, .. } if *held == key);
+    for function in module.globals.values_mut().filter_map(|global| global.as_function_mut()) {
+        let kept: Vec<Attr> =
+            module.ctx[function.attrs.function].iter().filter(is_other).cloned().collect();
+        function.attrs.function = module.ctx.attr_set(kept);
+    }
+}

@@ -1,0 +1,80 @@
+//! Rewrites a pipeline so that a release takes it, and so that no misuse of a pass looks like a bug.
+
+use miscomp_core::Release;
+
+use super::syntax::{Pass, Passes};
+
+/// The old and new names of the passes that were renamed, all in LLVM 19.
+const RENAMED: [(&str, &str); 4] = [
+    ("flattencfg", "flatten-cfg"),
+    ("loweratomic", "lower-atomic"),
+    ("lowerinvoke", "lower-invoke"),
+    ("lowerswitch", "lower-switch"),
+];
+
+/// Parameters that spell out what a pass always did before the release that brought them.
+const IMPLIED: [(&str, &str, Release); 3] = [
+    ("instcombine", "no-verify-fixpoint", Release(18)),
+    ("licm", "allowspeculation", Release(15)),
+    ("sroa", "modify-cfg", Release(16)),
+];
+
+/// Loop passes that abort unless their adaptor keeps MemorySSA.
+const NEED_MEMORY_SSA: [&str; 2] = ["licm", "lnicm"];
+
+/// Passes that crash unless `require<profile-summary>` ran before them.
+pub(super) const NEED_PROFILE_SUMMARY: [&str; 2] = ["codegenprepare", "select-optimize"];
+
+/// Passes of the code generator that crash without a target machine.
+pub(super) const NEED_MACHINE: [&str; 15] = [
+    "atomic-expand",
+    "codegenprepare",
+    "complex-deinterleaving",
+    "dwarf-eh-prepare",
+    "expand-fp",
+    "expand-ir-insts",
+    "expand-large-div-rem",
+    "expand-large-fp-convert",
+    "expand-memcmp",
+    "indirectbr-expand",
+    "interleaved-access",
+    "interleaved-load-combine",
+    "safe-stack",
+    "select-optimize",
+    "typepromotion",
+];
+
+pub(super) fn adapt(passes: &mut Passes, release: Release) {
+    adapt_within(passes, release, false);
+}
+
+fn adapt_within(passes: &mut Passes, release: Release, in_loop: bool) {
+    for pass in &mut passes.0 {
+        if let Some(nested) = &mut pass.nested {
+            if pass.name == "loop" && nested.mentions(&NEED_MEMORY_SSA) {
+                pass.name = "loop-mssa".to_owned();
+            }
+            adapt_within(nested, release, in_loop || pass.name.starts_with("loop"));
+        } else {
+            respell(pass, release);
+            if !in_loop && NEED_MEMORY_SSA.contains(&&*pass.name) {
+                *pass = Passes(vec![std::mem::take(pass)]).inside("loop-mssa");
+            }
+        }
+    }
+}
+
+fn respell(pass: &mut Pass, release: Release) {
+    if let Some(&(old, new)) = RENAMED.iter().find(|(old, new)| [*old, *new].contains(&&*pass.name))
+    {
+        pass.name = if release < Release(19) { old } else { new }.to_owned();
+    }
+    // Not reaching a fixpoint in one round is a missed optimization, which `opt` makes an abort.
+    let has_choice = pass.params.iter().any(|param| param.ends_with("verify-fixpoint"));
+    if pass.name == "instcombine" && !has_choice {
+        pass.params.push("no-verify-fixpoint".to_owned());
+    }
+    for (name, implied, since) in IMPLIED {
+        pass.params.retain(|param| !(pass.name == name && param == implied && release < since));
+    }
+}

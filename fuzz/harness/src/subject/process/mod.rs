@@ -1,0 +1,72 @@
+//! Runs subjects in other processes, so that nothing they do can harm this one.
+//!
+//! ```text
+//! this process --socket--> keeper --fork--> server, which runs libLLVM job after job
+//!                                 \-spawn-> a command, such as `opt`
+//! ```
+//!
+//! A keeper runs one thing at a time, within [`Limits`]. It lives in a process group of its own
+//! until its socket closes, so it can end the subject's processes and remove their files even when
+//! this process was killed outright.
+
+mod command;
+mod keeper;
+mod protocol;
+mod server;
+mod start;
+mod tree;
+mod watch;
+
+use std::{
+    net::Shutdown,
+    os::unix::net::UnixStream,
+    process::Child,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+pub(super) use protocol::{End, Invocation, Run, Work};
+
+use super::{Limits, SubjectError};
+use protocol::{Reply, Request};
+
+/// As many keepers as there are threads that need one at once.
+#[derive(Default)]
+pub(super) struct Pool {
+    idle: Mutex<Vec<Keeper>>,
+}
+
+impl Pool {
+    /// Does `work` in another process, and waits for its end.
+    pub fn run(&self, work: Work<'_>, limits: Limits, keep_log: bool) -> Result<Run, SubjectError> {
+        let idle = self.idle().pop();
+        let keeper = idle.map_or_else(Keeper::start, Ok)?;
+        protocol::send(&keeper.socket, &Request { work, limits, keep_log })?;
+        let reply: Reply = protocol::decode(&protocol::receive(&keeper.socket)?)?;
+        self.idle().push(keeper);
+        reply.map_err(SubjectError::Start)
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<Keeper>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+struct Keeper {
+    socket: UnixStream,
+    process: Child,
+}
+
+impl Keeper {
+    fn start() -> std::io::Result<Self> {
+        let (socket, theirs) = UnixStream::pair()?;
+        Ok(Self { socket, process: start::keeper(theirs)? })
+    }
+}
+
+impl Drop for Keeper {
+    fn drop(&mut self) {
+        // Both fail only if the keeper is gone already.
+        let _ = self.socket.shutdown(Shutdown::Both);
+        let _ = self.process.wait();
+    }
+}
