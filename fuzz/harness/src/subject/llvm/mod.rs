@@ -72,8 +72,8 @@ impl Pipeline {
     ) -> Result<Outcome, SubjectError> {
         let input = text::print(module, self.engine.release);
         let job = Job { verify_input, ..self.job(&input, module, target) };
-        if self.plan.needs_machine && job.machine.is_none() {
-            return Ok(Outcome::Refused("the passes need a target triple".to_owned()));
+        if let Some(misfit) = self.plan.misfit(job.machine) {
+            return Ok(Outcome::Refused(misfit));
         }
         let mut outcome = match self.engine.output(&job)? {
             Ok(output) if output.is_empty() => {

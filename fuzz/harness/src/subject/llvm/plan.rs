@@ -6,7 +6,7 @@ use super::{
     engine::Engine,
     job::{Action, Machine},
     reply,
-    spelling::{self, NEED_MACHINE, NEED_PROFILE_SUMMARY},
+    spelling::{self, NEED_PROFILE_SUMMARY},
     syntax::{Pass, Passes},
 };
 use crate::subject::{Limits, Outcome, Scope, SubjectError, process::End};
@@ -30,7 +30,6 @@ const PROBE: &str = "define void @f(i1 %c) {\nentry:\n  br label %loop\nloop:\n 
 pub(super) struct Plan {
     pub passes: Passes,
     pub scope: Scope,
-    pub needs_machine: bool,
     text: String,
     is_legacy: bool,
 }
@@ -51,9 +50,6 @@ impl Plan {
             Some(target) => vec![engine.machine(target.triple.as_deref(), target.cpu.as_deref())],
             None => TRIPLES.iter().map(|triple| engine.machine(Some(triple), None)).collect(),
         };
-        if written.mentions(&NEED_MACHINE) && machines.iter().all(Option::is_none) {
-            return Err(refuse("they need a target with a triple".to_owned()));
-        }
         let mut causes = Vec::new();
         for &machine in &machines {
             match (Probe { engine: &engine, machine }).pipeline(written.clone())? {
@@ -70,8 +66,12 @@ impl Plan {
     }
 
     fn of(passes: Passes, scope: Scope, is_legacy: bool) -> Self {
-        let needs_machine = passes.mentions(&NEED_MACHINE);
-        Self { text: passes.to_string(), passes, scope, needs_machine, is_legacy }
+        Self { text: passes.to_string(), passes, scope, is_legacy }
+    }
+
+    /// Why the passes must not be run for this machine.
+    pub fn misfit(&self, machine: Option<Machine<'_>>) -> Option<String> {
+        spelling::misfit(&self.passes, self.is_legacy, machine.map(|it| it.triple))
     }
 
     pub fn action(&self) -> Action<'_> {
@@ -92,6 +92,9 @@ struct Probe<'a> {
 impl Probe<'_> {
     /// The plan for the new pass manager, or why there is none.
     fn pipeline(&self, mut passes: Passes) -> Result<Result<Plan, String>, SubjectError> {
+        if let Some(misfit) = spelling::misfit(&passes, false, self.machine.map(|it| it.triple)) {
+            return Ok(Err(misfit));
+        }
         spelling::adapt(&mut passes, self.engine.release);
         let summary = Pass::parse("require<profile-summary>");
         let has_summary = passes.0.len() > 1 && passes.0[0] == summary;
@@ -129,7 +132,8 @@ impl Probe<'_> {
             let is_name = pass.name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
             is_name && pass.params.is_empty() && pass.nested.is_none()
         };
-        if self.engine.install.opt.is_none() || !passes.0.iter().all(is_bare) {
+        let misfit = spelling::misfit(passes, true, self.machine.map(|it| it.triple));
+        if self.engine.install.opt.is_none() || misfit.is_some() || !passes.0.iter().all(is_bare) {
             return Ok(None);
         }
         let (module, list) = (probe_module(self.machine), passes.to_string());

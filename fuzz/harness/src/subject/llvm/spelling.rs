@@ -26,7 +26,7 @@ const NEED_MEMORY_SSA: [&str; 2] = ["licm", "lnicm"];
 pub(super) const NEED_PROFILE_SUMMARY: [&str; 2] = ["codegenprepare", "select-optimize"];
 
 /// Passes of the code generator that crash without a target machine.
-pub(super) const NEED_MACHINE: [&str; 15] = [
+const NEED_MACHINE: [&str; 15] = [
     "atomic-expand",
     "codegenprepare",
     "complex-deinterleaving",
@@ -43,6 +43,29 @@ pub(super) const NEED_MACHINE: [&str; 15] = [
     "select-optimize",
     "typepromotion",
 ];
+
+/// How the names of a back end's passes start, and how its triples do. The legacy pass manager runs
+/// them for any target, where they crash.
+const BACK_ENDS: [(&str, &str); 6] = [
+    ("aarch64-", "aarch64"),
+    ("amdgpu-", "amdgcn"),
+    ("generic-to-nvvm", "nvptx"),
+    ("nvptx-", "nvptx"),
+    ("riscv-", "riscv"),
+    ("x86-", "x86"),
+];
+
+/// Why running the passes for this triple would be misuse.
+pub(super) fn misfit(passes: &Passes, is_legacy: bool, triple: Option<&str>) -> Option<String> {
+    if triple.is_none() && passes.mentions(&NEED_MACHINE) {
+        return Some("the passes need a target triple".to_owned());
+    }
+    let (_, needed) = BACK_ENDS.iter().filter(|_| is_legacy).find(|(prefix, needed)| {
+        passes.0.iter().any(|pass| pass.name.starts_with(prefix))
+            && !triple.is_some_and(|triple| triple.starts_with(needed))
+    })?;
+    Some(format!("the passes are for `{needed}` targets only"))
+}
 
 pub(super) fn adapt(passes: &mut Passes, release: Release) {
     adapt_within(passes, release, false);
