@@ -1,4 +1,4 @@
-//! Writes instructions, and checks their types as it goes.
+#![doc = include_str!("guide.md")]
 
 mod calls;
 mod instructions;
