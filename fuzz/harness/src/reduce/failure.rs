@@ -1,0 +1,284 @@
+//! Reduces a finding: a candidate is kept if the same subject fails on it in the same way.
+
+use std::{sync::Arc, time::Duration};
+
+use miscomp_core::{ir::*, verify::verify};
+use miscomp_interp::{Effort, Input, Reason, Scalar, Side, Site, Step, trace};
+use rayon::prelude::*;
+
+use super::{Profile, Program, Test, search, steps};
+use crate::{
+    Evidence, Finding, Kind, Result, explain,
+    oracle::{Entry, Examined, Oracle},
+    subject::{Outcome, Scope},
+    triage::gist,
+};
+
+/// How many inputs a candidate gets, its own among them.
+const INPUTS: u32 = 8;
+
+/// The most instructions in one batch of candidates.
+const BATCH_INSTRUCTIONS: usize = 600;
+
+/// Every candidate that hangs costs a whole timeout, so shorter ones come first.
+const HANG_TIMEOUTS: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(2)];
+
+/// The terms on which findings are reduced.
+pub(crate) struct Reducer<'a> {
+    pub oracle: &'a Oracle,
+    /// A subject that must not fail on the result.
+    pub baseline: Option<&'a Oracle>,
+    /// Whether other threads may help.
+    pub parallel: bool,
+    /// Hears of each smaller finding.
+    pub progress: &'a (dyn Fn(&Finding) -> Result<()> + Sync),
+}
+
+impl Reducer<'_> {
+    /// The smallest finding like this confirmed one, and the work that it took.
+    pub fn reduce(&self, finding: Finding) -> Result<(Finding, u64)> {
+        if finding.kind() != Kind::Hang {
+            return self.reduce_with(self.oracle, finding);
+        }
+        let mut all_work = 0;
+        for timeout in HANG_TIMEOUTS {
+            let Some(hasty) = self.oracle.subject.with_timeout(timeout) else { break };
+            let quiet = Reducer { progress: &|_| Ok(()), ..*self };
+            let (reduced, work) =
+                quiet.reduce_with(&self.oracle.with_subject(hasty), finding.clone())?;
+            all_work += work;
+            let again = self.oracle.recheck(&reduced, &reduced.before)?;
+            if again.is_some_and(|again| again.kind() == Kind::Hang) {
+                return Ok((reduced, all_work));
+            }
+        }
+        Ok((finding, all_work))
+    }
+
+    fn reduce_with(&self, oracle: &Oracle, finding: Finding) -> Result<(Finding, u64)> {
+        let name = finding.function.as_deref().filter(|_| finding.witness().is_some());
+        let program = Program {
+            module: Module::clone(&finding.before),
+            entry: name.and_then(|name| finding.before.find(name)),
+            input: finding.witness().map(|witness| witness.input.clone()).unwrap_or_default(),
+        };
+        let with_inputs = |inputs| oracle.with_effort(Effort { inputs, ..oracle.options.effort });
+        let (replaying, searching) = (with_inputs(1), with_inputs(INPUTS));
+        let mut test = SameFailure {
+            reducer: self,
+            replaying,
+            searching,
+            best: finding,
+            found: None,
+            steps: None,
+        };
+        test.measure(&program);
+        let work = search::reduce(&program, &mut test)?.work;
+        Ok((test.best, work))
+    }
+}
+
+struct SameFailure<'a> {
+    reducer: &'a Reducer<'a>,
+    replaying: Oracle,
+    searching: Oracle,
+    best: Finding,
+    /// What the latest chosen candidate showed.
+    found: Option<Finding>,
+    /// How long the witness runs, if it ends.
+    steps: Option<u64>,
+}
+
+/// Whether two findings are of one kind, in one place, and equally tolerated.
+pub(crate) fn is_alike(original: &Finding, other: &Finding) -> bool {
+    match (&original.evidence, &other.evidence) {
+        (Evidence::Diverges(old), Evidence::Diverges(new)) => old.tolerated == new.tolerated,
+        (Evidence::Crash(old), Evidence::Crash(new)) => old.site == new.site,
+        (Evidence::Hang, Evidence::Hang) => true,
+        (Evidence::InvalidIr { message: old, .. }, Evidence::InvalidIr { message: new, .. }) => {
+            gist(old) == gist(new)
+        }
+        _ => false,
+    }
+}
+
+fn entry_of(program: &Program) -> Entry {
+    let hints = vec![program.input.clone()];
+    program.entry.map_or(Entry::Initializers, |id| Entry::Function { id, hints })
+}
+
+impl SameFailure<'_> {
+    fn run(
+        &self,
+        program: &Program,
+        limit: u64,
+        observe: &mut dyn FnMut(Step<'_>),
+    ) -> Result<(), Reason> {
+        let Some(entry) = program.entry else { return Ok(()) };
+        let side = Side { module: &program.module, target: &self.best.target };
+        trace(side, self.best.rules, entry, &program.input, limit, observe)
+    }
+
+    fn measure(&mut self, program: &Program) {
+        let mut steps = 0;
+        let ending = self.run(program, self.replaying.options.effort.steps, &mut |_| steps += 1);
+        self.steps = ending.ok().map(|()| steps);
+    }
+
+    /// Room for a loop to run a little longer, and none for an edit that made it endless.
+    fn step_limit(&self) -> u64 {
+        2 * self.steps.unwrap_or(0) + 2000
+    }
+
+    fn can_batch(&self) -> bool {
+        let subject = &self.replaying.subject;
+        self.best.witness().is_some()
+            && self.best.function.is_some()
+            && subject.scope() == Scope::Function
+            && subject.batch_size() > 1
+    }
+
+    /// Tests one candidate by itself.
+    fn finding_in(&self, oracle: &Oracle, candidate: &Program) -> Result<Option<Finding>> {
+        let module = Arc::new(candidate.module.clone());
+        let outcome = oracle.transform(&module)?;
+        if matches!(outcome, Outcome::Transformed { .. }) != self.best.witness().is_some() {
+            return Ok(None);
+        }
+        let examined = oracle.judge(&module, outcome, &[entry_of(candidate)]).pop();
+        let found = examined.and_then(Examined::into_finding);
+        let Some(found) = found.filter(|found| is_alike(&self.best, found)) else {
+            return Ok(None);
+        };
+        if let Some(baseline) = self.reducer.baseline
+            && crate::triage::shows(baseline, &found)?
+        {
+            return Ok(None);
+        }
+        Ok(Some(Finding { origin: self.best.origin.clone(), ..found }))
+    }
+
+    /// Tests the candidates in one module, and tells which are worth a test by themselves.
+    fn sift(&self, oracle: &Oracle, candidates: &[Program]) -> Result<Vec<bool>> {
+        let mut worthwhile = vec![true; candidates.len()];
+        let mut batch = candidates[0].module.extract(&[]);
+        let (mut entries, mut members) = (Vec::new(), Vec::new());
+        for (index, candidate) in candidates.iter().enumerate() {
+            if let Some(entry) = candidate.entry.filter(|_| can_share(candidate, &candidates[0])) {
+                let suffix = format!(".{index}");
+                let id = Importer::new(&candidate.module, &mut batch, &suffix).globals(&[entry])[0];
+                entries
+                    .push(Entry::Function { id, hints: vec![renamed(&candidate.input, &suffix)] });
+                members.push(index);
+            }
+        }
+        if members.len() < 2 || verify(&batch).is_err() {
+            return Ok(worthwhile);
+        }
+        let batch = Arc::new(batch);
+        if let outcome @ Outcome::Transformed { .. } = oracle.transform(&batch)? {
+            for (examined, index) in
+                oracle.judge(&batch, outcome, &entries).into_iter().zip(members)
+            {
+                let found = examined.into_finding();
+                worthwhile[index] = found.is_some_and(|found| is_alike(&self.best, &found));
+            }
+        }
+        Ok(worthwhile)
+    }
+}
+
+/// Programs in one module share their declarations and named metadata, which must then agree.
+fn can_share(candidate: &Program, first: &Program) -> bool {
+    let module = &candidate.module;
+    let agrees = |(id, global): (GlobalId, &Global)| {
+        global.as_function().is_none()
+            || !module.bodies[id].is_declaration()
+            || module.name_of(id).starts_with("llvm.")
+            || first.module.globals.get(id) == Some(global)
+    };
+    module.named_metadata.is_empty() && module.live_globals().all(agrees)
+}
+
+fn renamed(input: &Input, suffix: &str) -> Input {
+    let mut input = input.clone();
+    input.globals.iter_mut().for_each(|global| global.name.push_str(suffix));
+    steps::for_each_scalar(&mut input, |scalar| {
+        if let Scalar::Global { name, .. } = scalar {
+            name.push_str(suffix);
+        }
+    });
+    input
+}
+
+impl Test for SameFailure<'_> {
+    fn first_failing(
+        &mut self,
+        candidates: &mut [Program],
+        searches: bool,
+    ) -> Result<Option<usize>> {
+        let oracle = if searches { &self.searching } else { &self.replaying };
+        let worthwhile = match candidates.len() {
+            2.. if self.can_batch() => self.sift(oracle, candidates)?,
+            count => vec![true; count],
+        };
+        let test = |index: usize| {
+            let found = worthwhile[index].then(|| self.finding_in(oracle, &candidates[index]))?;
+            Some(found.transpose()?.map(|found| (index, found)))
+        };
+        let first = if self.reducer.parallel && !self.can_batch() {
+            (0..candidates.len()).into_par_iter().find_map_first(test)
+        } else {
+            (0..candidates.len()).find_map(test)
+        };
+        let Some((index, found)) = first.transpose()? else { return Ok(None) };
+        if let Some(witness) = found.witness().filter(|_| searches) {
+            candidates[index].input.clone_from(&witness.input);
+        }
+        self.found = Some(found);
+        Ok(Some(index))
+    }
+
+    fn width(&self, instructions: usize) -> usize {
+        if self.can_batch() {
+            (BATCH_INSTRUCTIONS / instructions.max(1)).clamp(1, 32)
+        } else if self.reducer.parallel {
+            rayon::current_num_threads()
+        } else {
+            1
+        }
+    }
+
+    fn improved(&mut self, best: &Program) -> Result<()> {
+        if let Some(found) = self.found.take() {
+            self.best = found;
+        }
+        self.measure(best);
+        (self.reducer.progress)(&self.best)
+    }
+
+    fn is_plausible(&self, candidate: &Program) -> bool {
+        self.steps.is_none() || self.run(candidate, self.step_limit(), &mut |_| ()).is_ok()
+    }
+
+    fn profile(&self, program: &Program) -> Profile {
+        let mut profile = Profile::default();
+        // What a run did before it stopped is still a guide.
+        let _ = self.run(program, self.step_limit(), &mut |step| profile.record(step));
+        profile
+    }
+
+    fn first_wrong_value(&mut self, program: &Program) -> Result<Option<Site>> {
+        let Some(entry) = program.entry else { return Ok(None) };
+        // Values are paired by the names that the pass leaves them.
+        let mut named = program.clone();
+        let Module { ctx, bodies, .. } = &mut named.module;
+        for (id, inst) in bodies[entry].insts.iter_mut().filter(|(_, inst)| inst.ty != TypeId::VOID)
+        {
+            inst.name = Some(ctx.symbol(&format!("{id}_")));
+        }
+        let found = self.finding_in(&self.replaying, &named)?;
+        let wrong = found.and_then(|found| explain::first_wrong_value(&found));
+        Ok(wrong.map(|wrong| wrong.before).filter(|site| site.function == entry))
+    }
+}
