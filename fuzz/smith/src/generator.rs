@@ -80,7 +80,7 @@ impl Generator {
     /// The program of a seed, which is the same on every machine.
     pub fn seeded(&self, seed: u64) -> Program {
         let mut dice = Dice::new(Xoshiro256PlusPlus::seed_from_u64(seed).next_u64());
-        let mut genome = Genome::draw(&mut dice, &Odds::default());
+        let mut genome = Genome::draw(&mut dice, &Odds::default(), None);
         loop {
             let program = self.express(std::slice::from_ref(&genome));
             if program.entry().size >= self.least_size {

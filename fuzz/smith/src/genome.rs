@@ -4,6 +4,7 @@ use arbitrary::Unstructured;
 
 use crate::{
     dice::Dice,
+    mutate::SourceId,
     profile::{Odds, Profile},
 };
 
@@ -50,17 +51,20 @@ pub struct Genome {
     pub seed: u64,
     /// The statements in the order of the text. A compound one takes those after it as its parts.
     pub genes: Vec<Gene>,
+    /// The user's function that the genes are edits of, if they are.
+    pub source: Option<SourceId>,
 }
 
 impl Genome {
-    pub fn draw(dice: &mut Dice, odds: &Odds) -> Self {
-        Self::with_profile(Profile::draw(dice, odds), dice)
+    pub fn draw(dice: &mut Dice, odds: &Odds, source: Option<SourceId>) -> Self {
+        Self::with_profile(Profile::draw(dice, odds), source, dice)
     }
 
-    fn with_profile(profile: Profile, dice: &mut Dice) -> Self {
-        let most = dice.pick(&[6, 10, 16, 24, 40, 64]);
+    fn with_profile(profile: Profile, source: Option<SourceId>, dice: &mut Dice) -> Self {
+        let most =
+            dice.pick(if source.is_some() { &[2, 3, 4, 8] } else { &[6, 10, 16, 24, 40, 64] });
         let genes = (0..dice.between(most / 2, most)).map(|_| Gene::draw(dice)).collect();
-        Self { profile, seed: dice.bits(), genes }
+        Self { profile, seed: dice.bits(), genes, source }
     }
 
     /// Four bytes choose the profile, four the seed, and each four after them a statement.
@@ -72,13 +76,13 @@ impl Genome {
         while !bytes.is_empty() && genes.len() < MAX_GENES {
             genes.push(Gene::from_bytes(bytes.arbitrary().unwrap_or_default()));
         }
-        Self { profile, seed, genes }
+        Self { profile, seed, genes, source: None }
     }
 
     /// A relative: other statements under much the same profile, or a few edits of these.
     pub fn mutated(&self, dice: &mut Dice, odds: &Odds) -> Self {
         if self.genes.is_empty() || dice.chance(35) {
-            return Self::with_profile(self.profile.varied(dice, odds), dice);
+            return Self::with_profile(self.profile.varied(dice, odds), self.source, dice);
         }
         let mut child = self.clone();
         if dice.chance(25) {

@@ -21,6 +21,7 @@ mod families;
 mod features;
 mod generator;
 mod genome;
+mod mutate;
 mod novelty;
 mod profile;
 mod smith;
@@ -28,4 +29,5 @@ mod stream;
 mod workshop;
 
 pub use generator::{Entry, Generator, Program, Scope};
-pub use stream::{Outcome, Sources, Stream};
+pub use mutate::Sources;
+pub use stream::{Outcome, Stream};

@@ -7,7 +7,7 @@ use rand::{RngCore, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use crate::{
-    Generator, Program, Scope, dice::Dice, genome::Genome, novelty::Novelty, profile::Odds,
+    Generator, Program, Scope, Sources, dice::Dice, genome::Genome, novelty::Novelty, profile::Odds,
 };
 
 /// The number of genomes kept to breed from.
@@ -15,6 +15,7 @@ const KEPT: usize = 256;
 
 /// The percentage of programs that are bred, once there is something to breed from.
 const BRED: u32 = 50;
+const BRED_MUTANTS: u32 = 75;
 
 /// A program is kept if it shows a difference that was seen at most so often.
 const RARE: u16 = 2;
@@ -22,15 +23,8 @@ const RARE: u16 = 2;
 /// How far one program can move the odds of its features.
 const LEARNING_RATE: f32 = 0.01;
 
-/// Users' modules to mutate.
-pub struct Sources(pub Vec<Module>);
-
-impl Sources {
-    /// The modules must be valid.
-    pub fn new(modules: Vec<Module>) -> Self {
-        Self(modules)
-    }
-}
+/// How many mutants may turn out invalid before a generated program takes their place.
+const ATTEMPTS: usize = 200;
 
 /// What the subject did to a program.
 #[derive(Clone, Copy, Debug)]
@@ -51,6 +45,7 @@ pub enum Outcome<'a> {
 /// Programs from one seed. The same seed and the same outcomes give the same programs.
 pub struct Stream {
     generator: Generator,
+    sources: Option<Arc<Sources>>,
     dice: Dice,
     odds: Odds,
     novelty: Novelty,
@@ -62,9 +57,10 @@ pub struct Stream {
 
 impl Stream {
     /// With `sources`, all programs are mutants of them.
-    pub fn new(generator: Generator, seed: u64, _sources: Option<Arc<Sources>>) -> Self {
+    pub fn new(generator: Generator, seed: u64, sources: Option<Arc<Sources>>) -> Self {
         Self {
             generator,
+            sources,
             dice: Dice::new(Xoshiro256PlusPlus::seed_from_u64(seed).next_u64()),
             odds: Odds::default(),
             novelty: Novelty::default(),
@@ -76,17 +72,43 @@ impl Stream {
 
     /// One module with at least one program, and with up to `count` if they may share it.
     pub fn next(&mut self, count: usize) -> Program {
+        if let Some(mutant) = self.sources.clone().and_then(|sources| self.mutant(&sources)) {
+            return mutant;
+        }
         let count = if self.generator.scope == Scope::Function { count.max(1) } else { 1 };
-        self.latest = (0..count).map(|_| self.genome()).collect();
+        let mut genome =
+            || self.bred().unwrap_or_else(|| Genome::draw(&mut self.dice, &self.odds, None));
+        self.latest = (0..count).map(|_| genome()).collect();
         self.generator.express(&self.latest)
     }
 
-    fn genome(&mut self) -> Genome {
-        if self.kept.is_empty() || !self.dice.chance(BRED.min(10 * self.kept.len() as u32)) {
-            return Genome::draw(&mut self.dice, &self.odds);
+    fn mutant(&mut self, sources: &Sources) -> Option<Program> {
+        for _ in 0..ATTEMPTS {
+            let source = match self.bred().and_then(|genome| Some((genome.source?, genome))) {
+                Some((source, _)) if self.dice.chance(30) => {
+                    Err(sources.neighbour(source, &mut self.dice))
+                }
+                Some(bred) => Ok(bred),
+                None => Err(sources.pick(&mut self.dice)?),
+            };
+            let (source, genome) = source.unwrap_or_else(|source| {
+                (source, Genome::draw(&mut self.dice, &self.odds, Some(source)))
+            });
+            if let Some(mutant) = sources.mutant(&self.generator, source, &genome) {
+                self.latest = vec![genome];
+                return Some(mutant);
+            }
         }
-        self.kept[self.dice.below(self.kept.len() as u32) as usize]
-            .mutated(&mut self.dice, &self.odds)
+        None
+    }
+
+    /// Sometimes a relative of a kept genome.
+    fn bred(&mut self) -> Option<Genome> {
+        let share = if self.sources.is_some() { BRED_MUTANTS } else { BRED };
+        self.dice.chance(share.min(10 * self.kept.len() as u32)).then(|| {
+            let parent = &self.kept[self.dice.below(self.kept.len() as u32) as usize];
+            parent.mutated(&mut self.dice, &self.odds)
+        })
     }
 
     /// Takes note of what became of entry `index` of the latest `program`.

@@ -34,7 +34,7 @@ pub struct Frame {
     /// The number of `alloca`s that start the entry block.
     pub allocas: usize,
     pub(super) labels: Vec<Label>,
-    pub(super) uses: Uses,
+    pub uses: Uses,
 }
 
 impl Frame {
@@ -48,7 +48,8 @@ impl Frame {
         Self::at(function, body.add_block(None), 0)
     }
 
-    pub(super) fn at(function: GlobalId, block: BlockId, following: usize) -> Self {
+    /// Continues a function before the last `following` instructions of `block`.
+    pub fn at(function: GlobalId, block: BlockId, following: usize) -> Self {
         Self {
             function,
             block,

@@ -12,7 +12,7 @@ const HINTS: u32 = 4;
 const BUFFER_ALIGN: u64 = 64;
 
 impl Smith<'_> {
-    pub(super) fn hints(&mut self) -> Vec<Input> {
+    pub fn hints(&mut self) -> Vec<Input> {
         let count = if self.frame.params.is_empty() { 2 } else { HINTS };
         (0..count).map(|round| self.hint(round)).collect()
     }
@@ -66,6 +66,7 @@ impl Smith<'_> {
         Scalar::Bits(match self.ctx()[ty].clone() {
             Type::Float(kind) => float_bits(&mut self.dice, kind),
             Type::Ptr(_) if self.dice.chance(30) => return Scalar::Null,
+            _ if width == 0 || self.ctx().is_aggregate(ty) => return 0.into(),
             _ if round == 0 => ApInt::new(width, self.dice.below(12).into()),
             _ => self.number(width),
         })

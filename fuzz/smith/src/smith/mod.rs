@@ -25,7 +25,7 @@ pub use self::{
     facts::*,
     flow::{Edge, LabelId},
     function::{Frame, Helper},
-    parameters::{BufferNeed, Need},
+    parameters::{BufferNeed, Need, Parameter},
 };
 use crate::{
     Entry, Generator, Scope,
@@ -71,7 +71,8 @@ impl<'a> Smith<'a> {
         Self::with_frame(shop, generator, genome, frame)
     }
 
-    fn with_frame(
+    /// A writer at the point that `frame` is at.
+    pub fn with_frame(
         shop: &'a mut Workshop,
         generator: &'a Generator,
         genome: &'a Genome,
@@ -129,7 +130,7 @@ impl<'a> Smith<'a> {
         }
     }
 
-    fn disable(&mut self, features: &[Feature]) {
+    pub fn disable(&mut self, features: &[Feature]) {
         self.profile.disable(features);
         self.menu = self.profile.menu();
     }
@@ -137,8 +138,7 @@ impl<'a> Smith<'a> {
     /// Writes `count` statements, or as many as there are genes left for.
     pub fn statements(&mut self, count: u32) {
         for _ in 0..count {
-            let Some(&gene) = self.genes.get(self.cursor) else { return };
-            self.cursor += 1;
+            let Some(gene) = self.next_gene() else { return };
             self.follow(gene, |smith| match smith.choose_statement(gene.kind) {
                 Some(statement) => (statement.emit)(smith),
                 None => smith.update_statement(),
@@ -146,8 +146,14 @@ impl<'a> Smith<'a> {
         }
     }
 
+    pub fn next_gene(&mut self) -> Option<Gene> {
+        let gene = *self.genes.get(self.cursor)?;
+        self.cursor += 1;
+        Some(gene)
+    }
+
     /// Runs `write` with the dice of `gene`.
-    fn follow(&mut self, gene: Gene, write: impl FnOnce(&mut Self)) {
+    pub fn follow(&mut self, gene: Gene, write: impl FnOnce(&mut Self)) {
         let outer = self.dice.reseed(self.seed.rotate_left(17) ^ u64::from(gene.seed) << 8);
         gene.nudge().into_iter().for_each(|roll| self.dice.nudge(roll));
         write(self);

@@ -26,6 +26,20 @@ impl Uses {
     pub fn expect(&mut self, val: Val, block: BlockId) {
         self.expected.push((val, block, self.clock));
     }
+
+    /// Like [`Uses::expect`], but earlier uses count too.
+    pub fn expect_ever(&mut self, val: Val, block: BlockId) {
+        self.expected.push((val, block, 0));
+    }
+
+    /// Takes note that `insts` are now in `block`.
+    pub fn relocate(&mut self, insts: &[InstId], block: BlockId) {
+        for (val, at, _) in &mut self.expected {
+            if val.value.as_inst().is_some_and(|inst| insts.contains(&inst)) {
+                *at = block;
+            }
+        }
+    }
 }
 
 impl Smith<'_> {
@@ -53,7 +67,7 @@ impl Smith<'_> {
     }
 
     /// Observes each offered value that nothing used, in the block that offered it.
-    pub(super) fn observe_unused(&mut self) {
+    pub fn observe_unused(&mut self) {
         for (val, block, since) in std::mem::take(&mut self.frame.uses.expected) {
             let unused = val.value.as_inst().is_some_and(|it| self.frame.uses.latest[it] <= since);
             if unused && self.is_observable(&val) {

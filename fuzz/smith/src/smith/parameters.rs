@@ -42,7 +42,7 @@ pub struct Parameter {
     pub val: Val,
     pub need: Need,
     /// Tells apart those of one type and need.
-    slot: u32,
+    pub slot: u32,
 }
 
 impl Smith<'_> {
