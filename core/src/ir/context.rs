@@ -90,6 +90,12 @@ impl Context {
         self.consts.iter().enumerate().map(|(index, constant)| (ConstId::new(index), constant))
     }
 
+    /// Makes room for so many more types and constants.
+    pub(crate) fn reserve(&mut self, types: usize, consts: usize) {
+        self.types.reserve(types);
+        self.consts.reserve(consts);
+    }
+
     /// Renumbers the globals that constants name. No two may get the same number.
     pub(crate) fn renumber_globals(&mut self, renumber: impl Fn(GlobalId) -> GlobalId) {
         let renumbered = std::mem::take(&mut self.consts).into_iter().map(|mut constant| {

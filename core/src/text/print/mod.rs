@@ -202,8 +202,21 @@ impl<A: Piece, B: Piece, C: Piece> Piece for (A, B, C) {
 }
 
 #[inline]
-fn write_number(out: &mut String, number: impl itoa::Integer) {
-    out.push_str(itoa::Buffer::new().format(number));
+fn write_number<N: itoa::Integer + TryInto<u16>>(out: &mut String, number: N) {
+    // Most numbers are short, and pushing their digits beats a call to copy them.
+    let digit = |value: u16| char::from(b'0' + (value % 10) as u8);
+    match number.try_into() {
+        Ok(short @ ..1000) => {
+            if short >= 100 {
+                out.push(digit(short / 100));
+            }
+            if short >= 10 {
+                out.push(digit(short / 10));
+            }
+            out.push(digit(short));
+        }
+        _ => out.push_str(itoa::Buffer::new().format(number)),
+    }
 }
 
 macro_rules! numbers {

@@ -22,6 +22,7 @@ impl Reader<'_, '_> {
     #[inline]
     pub(super) fn attrs(&mut self, place: Place) -> Read<AttrSetId> {
         match self.token.kind {
+            Kind::Word if self.word_types.get(self.token.key).is_some() => Ok(AttrSetId::EMPTY),
             Kind::Word | Kind::String | Kind::Hash(Spelling::Number) => self.attr_list(place),
             _ => Ok(AttrSetId::EMPTY),
         }
@@ -49,7 +50,7 @@ impl Reader<'_, '_> {
 
     /// Whether the next word is an attribute. One from a newer LLVM is known only by its place.
     fn at_attribute(&self, place: Place) -> bool {
-        let word = self.token.text;
+        let word = self.text();
         let known = || dialect::attribute_since(word).is_some();
         match place {
             Place::Result => !starts_type(word) && word != "addrspace",
@@ -60,7 +61,7 @@ impl Reader<'_, '_> {
     }
 
     fn keyword_attr(&mut self, place: Place) -> Read<Attr> {
-        let word = self.bump().text;
+        let word = self.bump_text();
         let in_group = place == Place::Group && self.eat(b'=');
         if word == "align" {
             let parenthesized = self.eat(b'(');

@@ -85,7 +85,7 @@ impl Reader<'_, '_> {
         }
         loop {
             self.block(function)?;
-            while self.word() == "uselistorder" {
+            while self.at_word("uselistorder") {
                 self.skip_use_list_order()?;
             }
             if self.eat(b'}') {

@@ -46,20 +46,35 @@ impl Reader<'_, '_> {
     }
 
     /// A constant of type `ty`.
+    #[inline]
     pub(super) fn constant(&mut self, ty: TypeId) -> Read<ConstId> {
+        let small =
+            i32::try_from(self.token.number as i64).ok().filter(|_| self.token.kind == Kind::Int);
+        let Some(small) = small else { return self.new_constant(ty) };
+        let key = u64::from(small as u32) << 32 | ty.index() as u64;
+        if let Some(constant) = self.small_ints.get(key) {
+            self.bump();
+            return Ok(constant);
+        }
+        self.new_constant(ty).inspect(|&constant| self.small_ints.insert(key, constant))
+    }
+
+    fn new_constant(&mut self, ty: TypeId) -> Read<ConstId> {
         let at = self.token.start;
         let kind = match (self.token.kind, &self.module.ctx[ty]) {
             (Kind::Int, &Type::Int(width)) => {
-                let digits = self.bump().text;
-                match digits.parse::<i64>() {
-                    Ok(small) if width <= 128 => Some(ApInt::new(width, i128::from(small) as u128)),
+                let (number, digits) = (self.token.number, self.bump_text());
+                match number {
+                    short if short != lexer::TOO_LONG && width <= 128 => {
+                        Some(ApInt::new(width, i128::from(short as i64) as u128))
+                    }
                     // No integer needs more digits than the widest has bits.
                     _ if digits.len() > limits::INT_WIDTH as usize => None,
                     _ => ApInt::from_decimal(width, digits),
                 }
                 .map(ConstKind::Int)
             }
-            (Kind::Float, &Type::Float(kind)) => floats::read(self.bump().text, kind)
+            (Kind::Float, &Type::Float(kind)) => floats::read(self.bump_text(), kind)
                 .map(|bits| ConstKind::Float(ApInt::new(kind.width(), bits))),
             (Kind::Global(_), _) => Some(ConstKind::Global(self.global_ref(ty)?)),
             (Kind::Word, _) => return self.keyword_const(ty),
@@ -80,7 +95,7 @@ impl Reader<'_, '_> {
     }
 
     fn keyword_const(&mut self, ty: TypeId) -> Read<ConstId> {
-        let (word, at) = (self.token.text, self.token.start);
+        let (word, at) = (self.text(), self.token.start);
         let ctx = &self.module.ctx;
         let is_data = ty != TypeId::LABEL && ty != TypeId::METADATA;
         let is_pointer = matches!(ctx[ty], Type::Ptr(_));
@@ -179,7 +194,7 @@ impl Reader<'_, '_> {
 
     /// A constant expression. Its type follows from its operands.
     pub(super) fn const_expr(&mut self) -> Read<ConstId> {
-        let Token { text: opcode, start: at, .. } = self.bump();
+        let (at, opcode) = (self.token.start, self.bump_text());
         let flags = self.flags();
         let mut in_range = None;
         let (kind, ty) = match (opcode, opcode.parse::<CastOp>()) {

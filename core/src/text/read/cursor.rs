@@ -8,27 +8,39 @@ use crate::text::{escape, print_type};
 impl<'t> Reader<'t, '_> {
     /// Consumes the next token.
     #[inline(always)]
-    pub(super) fn bump(&mut self) -> Token<'t> {
+    pub(super) fn bump(&mut self) -> Token {
         let token = self.token;
         self.advance();
         token
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn advance(&mut self) {
         self.consumed = self.token.end;
-        self.token = lexer::next(self.source, self.token.end);
+        self.token.advance(self.source.as_bytes());
+    }
+
+    /// The text of the next token.
+    #[inline]
+    pub(super) fn text(&self) -> &'t str {
+        self.token.text(self.source)
+    }
+
+    /// Consumes the next token for its text.
+    #[inline(always)]
+    pub(super) fn bump_text(&mut self) -> &'t str {
+        self.bump().text(self.source)
     }
 
     /// The token after the next.
-    pub(super) fn second(&self) -> Token<'t> {
+    pub(super) fn second(&self) -> Token {
         lexer::next(self.source, self.token.end)
     }
 
     /// The next token if it is a word, else the empty string.
     #[inline(always)]
     pub(super) fn word(&self) -> &'t str {
-        if self.token.kind == Kind::Word { self.token.text } else { "" }
+        if self.token.kind == Kind::Word { self.text() } else { "" }
     }
 
     #[inline(always)]
@@ -45,8 +57,13 @@ impl<'t> Reader<'t, '_> {
     }
 
     #[inline(always)]
+    pub(super) fn at_word(&self, word: &str) -> bool {
+        self.token.key == lexer::key(word) && (word.len() < 8 || self.word() == word)
+    }
+
+    #[inline(always)]
     pub(super) fn eat_word(&mut self, word: &str) -> bool {
-        self.token.kind == Kind::Word && self.token.text == word && {
+        self.at_word(word) && {
             self.advance();
             true
         }
@@ -81,16 +98,13 @@ impl<'t> Reader<'t, '_> {
     /// Consumes a comma that more operands follow. One before metadata is left.
     #[inline]
     pub(super) fn eat_operand_comma(&mut self) -> bool {
-        if !self.at(b',') {
-            return false;
-        }
-        let (comma, consumed) = (self.token, self.consumed);
-        self.advance();
-        let before_metadata = matches!(self.token.kind, Kind::Metadata(_));
-        if before_metadata {
-            (self.token, self.consumed) = (comma, consumed);
-        }
-        !before_metadata
+        let is_operand = |reader: &Self| match reader.source.as_bytes()[reader.token.end as usize..]
+        {
+            [b' ', b'!', ..] => false,
+            [b' ', b'%'..=b'.' | b'0'..=b':' | b'<'..=b'{', ..] => true,
+            _ => !matches!(reader.second().kind, Kind::Metadata(_)),
+        };
+        self.at(b',') && is_operand(self) && self.eat(b',')
     }
 
     /// Whether the next token is on the line of the last.
@@ -99,7 +113,7 @@ impl<'t> Reader<'t, '_> {
     }
 
     #[inline]
-    pub(super) fn int<N: FromStr>(&mut self) -> Read<N> {
+    pub(super) fn int<N: FromStr + TryFrom<i64>>(&mut self) -> Read<N> {
         if self.token.kind != Kind::Int {
             return self.expected("a number");
         }
@@ -107,10 +121,20 @@ impl<'t> Reader<'t, '_> {
     }
 
     /// Consumes a token whose text is a number, whatever its sigil.
-    #[inline]
-    pub(super) fn number<N: FromStr>(&mut self) -> Read<N> {
-        let token = self.bump();
-        token.text.parse().or_else(|_| fail(token.start, Cause::OutOfRange(shorten(token.text))))
+    #[inline(always)]
+    pub(super) fn number<N: FromStr + TryFrom<i64>>(&mut self) -> Read<N> {
+        let number = match self.token.number {
+            lexer::TOO_LONG => self.text().parse().ok(),
+            short => N::try_from(short as i64).ok(),
+        };
+        let Some(number) = number else { return self.out_of_range() };
+        self.advance();
+        Ok(number)
+    }
+
+    #[cold]
+    fn out_of_range<T>(&self) -> Read<T> {
+        fail(self.token.start, Cause::OutOfRange(shorten(self.text())))
     }
 
     pub(super) fn alignment(&mut self) -> Read<Align> {
@@ -123,7 +147,7 @@ impl<'t> Reader<'t, '_> {
         if self.token.kind != Kind::String {
             return self.expected("a string");
         }
-        Ok(self.bump().text)
+        Ok(self.bump_text())
     }
 
     pub(super) fn string(&mut self) -> Read<Symbol> {
@@ -132,16 +156,20 @@ impl<'t> Reader<'t, '_> {
     }
 
     /// Consumes a token that is a name with this spelling.
-    #[inline]
+    #[inline(always)]
     pub(super) fn name(&mut self, spelling: Spelling) -> Read<Name> {
-        let text = self.token.text;
-        let symbol = match spelling {
-            Spelling::Number => return self.number().map(Name::Number),
-            Spelling::Bare => self.module.ctx.symbol(text),
+        match spelling {
+            Spelling::Number => self.number().map(Name::Number),
+            _ => Ok(Name::Text(self.symbol(spelling))),
+        }
+    }
+
+    fn symbol(&mut self, spelling: Spelling) -> Symbol {
+        let text = self.bump_text();
+        match spelling {
             Spelling::Quoted => self.module.ctx.symbol(&escape::canonical(text)),
-        };
-        self.advance();
-        Ok(Name::Text(symbol))
+            _ => self.module.ctx.symbol(text),
+        }
     }
 
     /// Items with commas between them, and the bracket that closes them.
@@ -233,7 +261,7 @@ impl<'t> Reader<'t, '_> {
     pub(super) fn expected<T>(&self, what: impl std::fmt::Display) -> Read<T> {
         let found = match self.token.kind {
             Kind::End => "the end of the text".to_owned(),
-            Kind::Invalid if self.token.text == "\"" => "a string that never ends".to_owned(),
+            Kind::Invalid if self.text() == "\"" => "a string that never ends".to_owned(),
             _ => format!("`{}`", self.spelled(self.token.start)),
         };
         fail(self.token.start, Cause::Expected { expected: what.to_string(), found })

@@ -205,7 +205,7 @@ impl Reader<'_, '_> {
 
     /// `declare ...` or `define ... { ... }`.
     pub(super) fn function(&mut self) -> Read<()> {
-        let has_body = self.bump().text == "define";
+        let has_body = self.bump_text() == "define";
         let mut metadata = Attachments::new();
         self.function_attachments(!has_body, &mut metadata)?;
         let (mut global, _) = self.linkage();

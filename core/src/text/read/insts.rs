@@ -14,8 +14,8 @@ impl Reader<'_, '_> {
         if self.token.kind != Kind::Word {
             return self.expected("an instruction");
         }
-        let opcode = self.bump();
-        match opcode.text {
+        let (at, opcode) = (self.token.start, self.bump_text());
+        match opcode {
             "load" => self.load(),
             "store" => self.store(),
             "br" => self.branch(),
@@ -23,7 +23,7 @@ impl Reader<'_, '_> {
             "call" => self.call(None),
             "tail" | "musttail" | "notail" => {
                 self.expect_word("call")?;
-                self.call(opcode.text.parse().ok())
+                self.call(opcode.parse().ok())
             }
             "ret" => self.ret(),
             "switch" => self.switch(),
@@ -36,17 +36,16 @@ impl Reader<'_, '_> {
             "atomicrmw" => self.atomic_update(),
             "resume" => Ok(Inst::new(InstKind::Resume(self.typed_value()?), TypeId::VOID)),
             "landingpad" => self.landing_pad(),
-            "catchpad" | "cleanuppad" => self.funclet_pad(opcode.text == "catchpad"),
+            "catchpad" | "cleanuppad" => self.funclet_pad(opcode == "catchpad"),
             "catchswitch" => self.catch_switch(),
             "catchret" => self.catch_return(),
             "cleanupret" => self.cleanup_return(),
-            _ => self.operation(opcode),
+            _ => self.operation(opcode, at),
         }
     }
 
     #[inline]
-    fn operation(&mut self, opcode: Token<'_>) -> Read<Inst> {
-        let (word, at) = (opcode.text, opcode.start);
+    fn operation(&mut self, word: &str, at: u32) -> Read<Inst> {
         let flags = self.flags();
         let (kind, ty) = match word {
             "getelementptr" => self.gep(at)?,
@@ -100,7 +99,9 @@ impl Reader<'_, '_> {
     #[inline]
     pub(super) fn flags(&mut self) -> Flags {
         let mut flags = Flags::empty();
-        while let Some(flag) = dialect::flag(self.word()) {
+        while self.word_types.get(self.token.key).is_none()
+            && let Some(flag) = dialect::flag(self.word())
+        {
             flags |= flag;
             self.bump();
         }

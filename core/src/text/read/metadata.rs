@@ -24,7 +24,7 @@ impl Reader<'_, '_> {
 
     /// `!name = !{...}`.
     pub(super) fn named_metadata(&mut self) -> Read<()> {
-        let name = self.bump().text;
+        let name = self.bump_text();
         let name = self.module.ctx.symbol(name);
         for punct in *b"=!{" {
             self.expect(punct)?;
@@ -62,7 +62,7 @@ impl Reader<'_, '_> {
 
     /// `!DILocation(...)`. Only its references are understood; the rest stays text.
     fn specialized(&mut self) -> Read<MdKind> {
-        let name = self.bump().text;
+        let name = self.bump_text();
         let name = self.module.ctx.symbol(name);
         self.expect(b'(')?;
         let mut pieces = smallvec::SmallVec::<[MdPiece; 16]>::new();
@@ -72,9 +72,9 @@ impl Reader<'_, '_> {
             let is_reference = match self.token.kind {
                 Kind::Metadata(_) | Kind::Punct(b'!' | b'[' | b'<') | Kind::Local(_) => true,
                 Kind::Punct(b'{') => field != "operands",
-                Kind::Word => starts_type(self.token.text),
+                Kind::Word => starts_type(self.text()),
                 Kind::Label(_) => {
-                    field = self.token.text;
+                    field = self.text();
                     false
                 }
                 Kind::End | Kind::Invalid | Kind::Global(_) | Kind::Punct(b'(') => {
@@ -105,7 +105,7 @@ impl Reader<'_, '_> {
                 self.string().map(Metadata::String)
             }
             Kind::Metadata(_) | Kind::Punct(b'!') => self.node().map(Metadata::Node),
-            Kind::Word if self.token.text == "null" => {
+            Kind::Word if self.text() == "null" => {
                 self.bump();
                 Ok(Metadata::Null)
             }
@@ -118,14 +118,14 @@ impl Reader<'_, '_> {
         if self.token.kind != Kind::Metadata(Spelling::Bare) {
             return self.expected("metadata, such as `!range !0`");
         }
-        let kind = self.bump().text;
+        let kind = self.bump_text();
         Ok(Attachment { kind: self.module.ctx.symbol(kind), node: self.node()? })
     }
 
     /// What follows the type `metadata` in a call, or stands in a debug record.
     pub(super) fn metadata_operand(&mut self) -> Read<MdOperandId> {
         let operand = match self.token.kind {
-            Kind::Metadata(_) if self.token.text == "DIArgList" => {
+            Kind::Metadata(_) if self.text() == "DIArgList" => {
                 self.bump();
                 self.expect(b'(')?;
                 MdOperand::ArgList(self.collect(b')', Self::data_value)?)
@@ -147,7 +147,7 @@ impl Reader<'_, '_> {
 
     /// `#dbg_value(...)`.
     pub(super) fn debug_record(&mut self) -> Read<InstKind> {
-        let kind = self.token.text.strip_prefix("dbg_").and_then(|kind| kind.parse().ok());
+        let kind = self.text().strip_prefix("dbg_").and_then(|kind| kind.parse().ok());
         let Some(kind) = kind else { return self.expected("a debug record") };
         self.bump();
         self.expect(b'(')?;

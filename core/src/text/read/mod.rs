@@ -21,7 +21,10 @@ mod types;
 
 use rustc_hash::FxHashMap;
 
-use self::{body::Scope, names::NameTable};
+use self::{
+    body::Scope,
+    names::{NameTable, Recent},
+};
 use super::{
     Cause, ParseError,
     error::line_and_column,
@@ -29,6 +32,10 @@ use super::{
     limits,
 };
 use crate::ir::*;
+
+/// Room for what a small module interns, which saves growing the tables step by step.
+const TYPICAL_TYPES: usize = 40;
+const TYPICAL_CONSTS: usize = 100;
 
 /// Reads a module. It is not yet verified.
 pub fn parse(text: &str) -> Result<Module, ParseError> {
@@ -45,6 +52,7 @@ pub fn parse_with(
 ) -> Result<Module, ParseError> {
     let mut module = Module::default();
     run(text, &mut module, |reader| {
+        reader.module.ctx.reserve(TYPICAL_TYPES, TYPICAL_CONSTS);
         reader.header()?;
         choose_target(reader.module);
         reader.entities()?;
@@ -124,7 +132,7 @@ type Site = (GlobalId, Option<InstId>);
 struct Reader<'t, 'm> {
     source: &'t str,
     /// The next token, not yet consumed.
-    token: Token<'t>,
+    token: Token,
     /// Where the last consumed token ended.
     consumed: u32,
     depth: u32,
@@ -134,6 +142,10 @@ struct Reader<'t, 'm> {
     nodes: NameTable<Entry<MdNodeId>>,
     comdats: NameTable<Entry<()>>,
     groups: NameTable<AttrSetId>,
+    /// The types that are one word, by its key.
+    word_types: Recent<TypeId>,
+    /// Integer constants, by type and value.
+    small_ints: Recent<ConstId>,
     /// The identified structs, with where each is defined.
     structs: Vec<(TypeId, u32)>,
     /// The globals in the order of their definitions.
@@ -167,6 +179,8 @@ impl<'t, 'm> Reader<'t, 'm> {
             nodes: NameTable::default(),
             comdats: NameTable::default(),
             groups: NameTable::default(),
+            word_types: Recent::default(),
+            small_ints: Recent::default(),
             structs: Vec::new(),
             global_order: Vec::new(),
             closed: false,

@@ -20,7 +20,7 @@ impl<T> Default for NameTable<T> {
 }
 
 impl<T: Copy> NameTable<T> {
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, name: Name) -> Option<T> {
         match name {
             Name::Text(symbol) => *self.by_symbol.get(symbol.index())?,
@@ -67,5 +67,34 @@ impl<T: Copy> NameTable<T> {
             slot.map(Option::take);
         }
         self.sparse = FxHashMap::default();
+    }
+}
+
+/// What some recent tokens stood for, to save interning them again.
+pub(super) struct Recent<T>([(u64, Option<T>); SLOTS]);
+
+const SLOTS: usize = 64;
+
+impl<T: Copy> Default for Recent<T> {
+    fn default() -> Self {
+        Self([(0, None); SLOTS])
+    }
+}
+
+impl<T: Copy> Recent<T> {
+    #[inline(always)]
+    fn slot(key: u64) -> usize {
+        (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - SLOTS.ilog2())) as usize
+    }
+
+    #[inline(always)]
+    pub fn get(&self, key: u64) -> Option<T> {
+        let (held, value) = self.0[Self::slot(key)];
+        value.filter(|_| held == key)
+    }
+
+    #[inline]
+    pub fn insert(&mut self, key: u64, value: T) {
+        self.0[Self::slot(key)] = (key, Some(value));
     }
 }

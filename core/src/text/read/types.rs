@@ -5,13 +5,13 @@ use super::*;
 /// Whether a type starts with this word.
 pub(super) fn starts_type(word: &str) -> bool {
     matches!(word.as_bytes(), [b'i', b'0'..=b'9', ..])
-        || word == "ptr"
         || word == "target"
         || simple_type(word).is_some()
 }
 
 fn simple_type(word: &str) -> Option<Type> {
     Some(match word {
+        "ptr" => Type::Ptr(AddrSpace(0)),
         "void" => Type::Void,
         "label" => Type::Label,
         "metadata" => Type::Metadata,
@@ -25,17 +25,8 @@ fn simple_type(word: &str) -> Option<Type> {
 impl Reader<'_, '_> {
     #[inline]
     pub(super) fn ty(&mut self) -> Read<TypeId> {
-        let common = match self.word() {
-            "i32" => TypeId::I32,
-            "ptr" => TypeId::PTR,
-            "i64" => TypeId::I64,
-            "i8" => TypeId::I8,
-            "i1" => TypeId::I1,
-            "i16" => TypeId::I16,
-            "void" => TypeId::VOID,
-            "float" => TypeId::FLOAT,
-            "double" => TypeId::DOUBLE,
-            _ => return self.nested(Self::uncommon_type),
+        let Some(common) = self.word_types.get(self.token.key) else {
+            return self.nested(Self::uncommon_type);
         };
         self.bump();
         if self.at_type_suffix() {
@@ -47,15 +38,23 @@ impl Reader<'_, '_> {
 
     #[inline(always)]
     fn at_type_suffix(&self) -> bool {
-        matches!(self.token.kind, Kind::Punct(b'*' | b'(')) || self.word() == "addrspace"
+        match self.token.kind {
+            Kind::Word => self.at_word("addrspace"),
+            kind => matches!(kind, Kind::Punct(b'*' | b'(')),
+        }
     }
 
     fn uncommon_type(&mut self) -> Read<TypeId> {
         let base = match self.token.kind {
             Kind::Local(spelling) => self.named_type(spelling)?,
             _ => {
+                let key = if self.at_word("target") { 0 } else { self.token.key };
                 let ty = self.structural_type()?;
-                self.module.ctx.ty(ty)
+                let ty = self.module.ctx.ty(ty);
+                if key != 0 {
+                    self.word_types.insert(key, ty);
+                }
+                ty
             }
         };
         self.type_suffixes(base)
@@ -111,7 +110,8 @@ impl Reader<'_, '_> {
     pub(super) fn value_type(&mut self) -> Read<TypeId> {
         let at = self.token.start;
         let ty = self.ty()?;
-        if matches!(self.module.ctx[ty], Type::Void | Type::Function(_)) {
+        let is_function = ty > TypeId::TOKEN && self.module.ctx.signature(ty).is_some();
+        if ty == TypeId::VOID || is_function {
             return self.bad_type(at, ty, "the type of a value");
         }
         Ok(ty)
@@ -197,13 +197,7 @@ impl Reader<'_, '_> {
 
     /// Consumes the `{` or `<{` that opens a struct, and tells whether it is packed.
     pub(super) fn open_struct(&mut self) -> Option<bool> {
-        let packed = self.at(b'<')
-            && self
-                .source
-                .as_bytes()
-                .get(self.token.end as usize)
-                .is_none_or(|byte| !byte.is_ascii_alphanumeric())
-            && self.second().kind == Kind::Punct(b'{');
+        let packed = self.at(b'<') && self.second().kind == Kind::Punct(b'{');
         if packed {
             self.bump();
         }
@@ -212,7 +206,9 @@ impl Reader<'_, '_> {
 
     fn struct_body(&mut self) -> Read<Option<StructBody>> {
         let Some(packed) = self.open_struct() else { return Ok(None) };
-        let fields = self.collect(b'}', Self::member_type)?.into();
+        let mut fields = smallvec::SmallVec::<[TypeId; 16]>::new();
+        self.list(b'}', |reader| reader.member_type().map(|field| fields.push(field)))?;
+        let fields = fields[..].into();
         if packed {
             self.expect(b'>')?;
         }
@@ -227,7 +223,7 @@ impl Reader<'_, '_> {
         }
         self.expect(b'(')?;
         let layout = self.module.ctx.layout();
-        let space = match (self.token.kind, self.token.text) {
+        let space = match (self.token.kind, self.text()) {
             (Kind::String, "A") => Some(layout.alloca_space),
             (Kind::String, "G") => Some(layout.globals_space),
             (Kind::String, "P") => Some(layout.program_space),
