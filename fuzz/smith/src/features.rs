@@ -3,6 +3,8 @@
 //! A *statement* is something to write next. A *trait* changes how every statement is written.
 //! The first number of a row is the percentage of programs that have the feature, before feedback.
 
+use miscomp_core::ir::AddrSpace;
+
 use crate::smith::Smith;
 
 /// One kind of statement.
@@ -60,6 +62,9 @@ features! {
         PointerChoice: 25, 3, anywhere,     pointer_choice_statement;
         Address:      20, 6, anywhere,      address_statement;
         GuardedAccess: 12, 3, can_nest,     guarded_access_statement;
+        GuardedNumber: 12, 3, can_nest,     guarded_number_statement;
+        Equality:      4, 3, can_nest,      equality_statement;
+        Heap:          5, 3, has_library,   heap_statement;
 
         If:           55, 5, can_nest,      if_statement;
         Switch:       22, 3, can_nest,      switch_statement;
@@ -130,6 +135,8 @@ features! {
         IndexTables: 10;
         /// Accesses in a loop follow its counter.
         Sweeps: 50;
+        /// An access goes where the one before it went.
+        Revisits: 35;
         ByteOffsets: 35;
         Misalignment: 25;
         Volatile: 10;
@@ -156,6 +163,10 @@ features! {
         Irreducible: 18;
         UnreachableBlocks: 8;
         LongLoops: 12;
+        /// The body of a loop is just another loop.
+        LoopNests: 15;
+        /// `!llvm.loop` asks for unrolling, vectorizing or distributing.
+        LoopHints: 20;
         /// Results reach the return value through phis, not through stores.
         Pure: 45;
         /// Results go to outside functions, not to globals.
@@ -189,6 +200,10 @@ fn can_define(smith: &Smith) -> bool {
 
 fn can_recurse(smith: &Smith) -> bool {
     can_loop(smith) && smith.frame.call_depth > 0 && smith.frame.recursion.is_none()
+}
+
+fn has_library(smith: &Smith) -> bool {
+    can_nest(smith) && smith.target.gpu.is_none() && smith.shop.spaces.flat == AddrSpace(0)
 }
 
 fn in_kernel(smith: &Smith) -> bool {

@@ -167,7 +167,7 @@ impl Smith<'_> {
         let allowed = if self.holds_pointer(ty) { Risk::None } else { allowed };
         let condition = self.predicate(shape, allowed);
         let (mut a, mut b) = (self.value(ty, allowed), self.value(ty, allowed));
-        if !self.holds_pointer(ty) && self.dice.chance(30) {
+        if !self.holds_pointer(ty) && (self.dice.chance(30) || a.value == b.value) {
             b = self.risky_constant(ty, allowed);
             if self.dice.chance(30) {
                 a = self.constant(ty);

@@ -122,7 +122,7 @@ impl Smith<'_> {
     }
 
     /// Ends the block with a `switch` that names each of `targets`, if its type has enough values.
-    /// The last one is the default. Cases come in runs, with and without gaps.
+    /// The last one gets all other values. Cases come in runs, with and without gaps.
     pub fn switch(&mut self, selector: Val, targets: &[LabelId]) {
         let (&default, named) = targets.split_last().expect("a default");
         let width = self.width(selector.ty);
@@ -146,8 +146,23 @@ impl Smith<'_> {
         if self.dice.chance(20) {
             self.dice.shuffle(&mut cases);
         }
-        let default = self.edge(default);
+        let mut missing = (0..=selector.max.min(8))
+            .map(|it| self.ctx_mut().int(selector.ty, it.into()))
+            .collect::<Vec<_>>();
+        missing.retain(|case| !seen.contains(case));
+        let is_exhaustive = selector.max <= 8 && !missing.is_empty() && self.dice.chance(20);
+        let impossible = is_exhaustive.then(|| self.label());
+        if is_exhaustive {
+            cases.extend(missing.into_iter().map(|case| (case, self.edge(default))));
+        }
+        let default = self.edge(impossible.unwrap_or(default));
         self.emit(InstKind::Switch { value: selector.value, default, cases }, TypeId::VOID);
+        if let Some(impossible) = impossible {
+            let end = self.frame.block;
+            self.enter(impossible);
+            self.emit(InstKind::Unreachable, TypeId::VOID);
+            self.frame.block = end;
+        }
     }
 
     pub fn switch_statement(&mut self) {

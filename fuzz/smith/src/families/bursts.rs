@@ -226,7 +226,7 @@ impl Smith<'_> {
     }
 
     /// A scalar number as another type.
-    fn converted(&mut self, val: Val, ty: TypeId) -> Val {
+    pub fn converted(&mut self, val: Val, ty: TypeId) -> Val {
         let extension = self.dice.pick(&[CastOp::ZExt, CastOp::SExt]);
         match (self.is_int(val.ty), self.is_int(ty)) {
             _ if val.ty == ty => val,

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use crate::{
     features::Feature,
-    smith::{Frame, Helper, Need, Object, Place, Risk, Smith, Val},
+    smith::{Frame, Helper, Need, Object, Place, Pointer, Risk, Smith, Val},
 };
 
 /// Kinds of outside function. The attributes are in the spelling that every release reads.
@@ -80,6 +80,11 @@ impl Smith<'_> {
             let result = self.claim_range(call, self.leeway());
             self.offer(result);
         }
+        // Runs in which the pointer is null are defined if the call never returns.
+        if !flags.contains(&WillReturn) && self.sometimes(Feature::Daring) {
+            let pointer = self.optional_pointer();
+            self.use_soon(pointer.pointing(Pointer { nullable: false, ..pointer.pointer }));
+        }
     }
 
     /// Calls a helper: one that suits the pointers at hand, or a new one.
@@ -97,8 +102,18 @@ impl Smith<'_> {
         let earlier = self.helpers.iter().rposition(|helper| suits(self, helper));
         let index = match earlier.filter(|_| self.dice.chance(45)) {
             Some(index) => index,
-            None => self.forked(Self::define_helper),
+            None => self.forked(|smith| smith.define_helper(None)),
         };
+        self.call_helper(index);
+    }
+
+    /// Has a new helper give an object its first contents.
+    pub fn fill_by_call(&mut self, pointer: Val) {
+        let index = self.forked(|smith| smith.define_helper(Some(pointer)));
+        self.call_helper(index);
+    }
+
+    fn call_helper(&mut self, index: usize) {
         let Helper { function, params, result, .. } = self.helpers[index].clone();
         let args: SmallVec<[Val; 6]> =
             params.iter().map(|it| self.forked(|smith| smith.argument(it.val, it.need))).collect();
@@ -120,7 +135,8 @@ impl Smith<'_> {
     }
 
     /// Writes a function that is given some of the pointers known here, and knows the globals.
-    fn define_helper(&mut self) -> usize {
+    /// It starts by initializing what `blank` points to.
+    fn define_helper(&mut self, blank: Option<Val>) -> usize {
         let given: SmallVec<[Val; 2]> =
             (0..self.dice.below(3)).map(|_| self.pointer(false)).collect();
         given.iter().for_each(|&pointer| _ = self.remember(pointer));
@@ -135,6 +151,12 @@ impl Smith<'_> {
         self.frame.known.written.clone_from(&caller.known.written);
         for pointer in given {
             self.receive(pointer);
+        }
+        if let Some(pointer) = blank {
+            let parameter = self
+                .add_parameter(pointer, Need::Given { argument: pointer.value, by_value: None });
+            self.tile(parameter, false);
+            self.remember(parameter);
         }
         let most = self.dice.pick(&[2, 4, 8]);
         let count = self.dice.between(1, most);

@@ -74,6 +74,7 @@ impl Smith<'_> {
             1 | 2 => self.small_constant(operands, lhs.max.min(8)),
             _ => self.right_operand(operands, allowed),
         };
+        let rhs = if rhs.value == lhs.value { self.constant(operands) } else { rhs };
         let comparison = self.icmp(predicate, lhs, rhs);
         self.gamble(comparison, allowed)
     }

@@ -41,8 +41,26 @@ impl Smith<'_> {
         {
             return Some(self.swept_element(counter, write));
         }
+        if self.sometimes(Feature::Revisits)
+            && let Some(again) = self.earlier_location(write)
+        {
+            return Some(again);
+        }
         let pointer = self.pointer(write);
-        self.location_from(pointer)
+        let location = self.location_from(pointer)?;
+        self.frame.location = Some(location);
+        Some(location)
+    }
+
+    /// The place of the latest access, if it is still known here.
+    fn earlier_location(&self, write: bool) -> Option<(Val, TypeId)> {
+        self.frame.location.filter(|(pointer, ty)| {
+            let fits = |place: Place| {
+                self.accessible(place, *ty) && (!write || self.objects[place.object].writable)
+            };
+            self.frame.known.vals.iter().any(|it| it.value == pointer.value)
+                && pointer.place().is_some_and(fits)
+        })
     }
 
     /// Like [`Smith::location`], in the object of `pointer`.
@@ -82,32 +100,6 @@ impl Smith<'_> {
             ty = self.plain_ty(object.plain_room(place));
         }
         self.accessible(place, ty).then_some((pointer, ty))
-    }
-
-    /// The element at or beside `counter` of an array that is long enough for it.
-    fn swept_element(&mut self, counter: Val, write: bool) -> (Val, TypeId) {
-        let array = self.array_of_at_least(counter.max + 1, write);
-        let place = array.place().expect("an array");
-        let stride = self.stride_of(place.view);
-        let spare = (self.objects[place.object].room(place) / stride - counter.max - 1).min(3);
-        let (ahead, ty) = (
-            if self.dice.flip() { self.dice.between(0, spare) } else { 0 },
-            self.index_ty(array.ty),
-        );
-        let mut index = self.resize_index(counter, ty);
-        let reverses = self.dice.chance(10);
-        if ahead > 0 || reverses {
-            let bias = self.int(ty, if reverses { counter.max } else { ahead });
-            index = if reverses {
-                self.binary(BinaryOp::Sub, bias, index)
-            } else {
-                self.binary(BinaryOp::Add, index, bias)
-            };
-            let flags = self.some_of(Flags::NUW | Flags::NSW);
-            self.flag(index, flags);
-        }
-        let moved = place.moved(0, counter.max + ahead, stride, place.view);
-        (self.gep_within(place.view, array, &[index], true, moved), place.view)
     }
 
     /// A pointer to `len` or more elements of the type that it views.
@@ -298,7 +290,7 @@ impl Smith<'_> {
     }
 
     /// A `getelementptr` to `place`, with flags that hold if it goes there directly.
-    fn gep_within(
+    pub fn gep_within(
         &mut self,
         source: TypeId,
         base: Val,

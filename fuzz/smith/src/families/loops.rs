@@ -278,7 +278,7 @@ impl Smith<'_> {
     fn next_value(&mut self, carried: &Carried, count: Val) -> Val {
         let phi = carried.phi;
         match carried.recurrence {
-            Recurrence::Reduction => self.changed(phi),
+            Recurrence::Reduction => self.accumulate(phi),
             Recurrence::Induction(step) => self.binary(BinaryOp::Add, phi, step),
             Recurrence::Previous => count,
             Recurrence::Any => self.operand(phi.ty),
@@ -289,6 +289,25 @@ impl Smith<'_> {
                 Val::new(self.gep(view, phi, &[one], flags).value, phi.ty)
             }
         }
+    }
+
+    /// `sum` combined with a value of this iteration, which is often an element of an array.
+    fn accumulate(&mut self, sum: Val) -> Val {
+        let counter =
+            self.frame.counter.filter(|_| self.is_int(sum.ty) && self.sometimes(Feature::Sweeps));
+        let Some((element, ty)) = counter.map(|it| self.swept_element(it, false)) else {
+            return self.changed(sum);
+        };
+        if !element.place().is_some_and(|it| {
+            self.is_plain(ty)
+                && self.accessible(it, ty)
+                && self.is_initialized(it, self.size_of(ty))
+        }) {
+            return self.changed(sum);
+        }
+        let loaded = self.load(element, ty);
+        let (term, op) = (self.converted(loaded, sum.ty), self.total_op());
+        self.binary(op, sum, term)
     }
 
     fn counted_loop(&mut self, has_state: bool) {
@@ -316,7 +335,8 @@ impl Smith<'_> {
             it.phi.value = self.phi(&mut entry, it.start.ty, |_| it.start).value;
         }
         let phis: SmallVec<[Val; 4]> = carried.iter().map(|it| it.phi).collect();
-        let outer = (self.frame.trips, self.frame.counter);
+        let outer = (self.frame.trips, self.frame.counter, self.frame.outer_counter);
+        self.frame.outer_counter = self.frame.counter;
         self.frame.trips *= counter.trips;
         if counter.test == Test::Top {
             let body = self.label();
@@ -344,6 +364,15 @@ impl Smith<'_> {
         }
         self.with_labels(&[exit, latch], |smith| match has_state {
             true => carried[0].next = Some(smith.transition(carried[0].phi, exit)),
+            false
+                if smith.frame.trips <= 16
+                    && smith.frame.depth < 2
+                    && smith.sometimes(Feature::LoopNests) =>
+            {
+                smith.frame.depth += 1;
+                smith.forked(Self::loop_statement);
+                smith.frame.depth -= 1;
+            }
             false => {
                 let most = smith.dice.pick(&[1, 2, 3, 6]);
                 smith.nested(0, most);
@@ -365,7 +394,7 @@ impl Smith<'_> {
             results =
                 self.back_edge(&counter, count, &carried, (counter_phi, &phis), (header, exit));
         }
-        (self.frame.trips, self.frame.counter) = outer;
+        (self.frame.trips, self.frame.counter, self.frame.outer_counter) = outer;
         let mut exits = self.join(exit);
         results.extend(phis);
         self.export(&results, &mut exits);
@@ -411,6 +440,7 @@ impl Smith<'_> {
             Test::Current => self.test_counter(counter, count, header, exit),
             Test::Next => self.test_counter(counter, next, header, exit),
         }
+        self.hint_at_loop();
         let mut edge = std::mem::take(self.edges_to(header));
         self.complete_phi(counter_phi, &mut edge, |_| next);
         for (&phi, &value) in phis.iter().zip(&values) {

@@ -84,7 +84,11 @@ impl Smith<'_> {
     pub fn object_from(&mut self, origin: Origin, ty: TypeId, purpose: Purpose) -> Val {
         self.forked(|smith| {
             let pointer = match origin {
-                Origin::Local => smith.local(ty, purpose, false),
+                Origin::Local => {
+                    let local = smith.blank_local(ty, purpose, false);
+                    smith.initialize(local, purpose);
+                    local
+                }
                 Origin::Global(space) => smith.global(ty, space, purpose),
                 Origin::Buffer(home) => smith.buffer(ty, home, purpose),
             };
@@ -124,8 +128,8 @@ impl Smith<'_> {
         self.is_plain(ty) || !self.sometimes(Feature::Punning)
     }
 
-    /// An `alloca` with its first contents. A `mortal` one gets a `lifetime.start`.
-    pub fn local(&mut self, ty: TypeId, purpose: Purpose, mortal: bool) -> Val {
+    /// An `alloca` for the caller to initialize. A `mortal` one gets a `lifetime.start`.
+    pub fn blank_local(&mut self, ty: TypeId, purpose: Purpose, mortal: bool) -> Val {
         let typed = self.chooses_types(ty);
         let place = self.describe(ty, typed, purpose);
         let is_late = self.sometimes(Feature::LateAllocas);
@@ -158,7 +162,6 @@ impl Smith<'_> {
             self.objects[place.object].mortal = true;
             self.lifetime_marker("llvm.lifetime.start", pointer);
         }
-        self.initialize(pointer, purpose);
         pointer
     }
 
@@ -264,7 +267,7 @@ impl Smith<'_> {
     }
 
     /// Writes the whole of a new object, or in a program that has undef perhaps only part of it.
-    fn initialize(&mut self, pointer: Val, purpose: Purpose) {
+    pub fn initialize(&mut self, pointer: Val, purpose: Purpose) {
         let place = pointer.place().expect("a new object");
         let ty = place.view;
         let partial = purpose != Purpose::Pointee && self.sometimes(Feature::Uninitialized);

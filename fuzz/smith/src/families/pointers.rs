@@ -1,11 +1,11 @@
 //! Pointers that stay good for access while they cross spaces, phis, selects and memory.
 
-use miscomp_core::{ir::*, target::Gpu};
+use miscomp_core::{ir::*, target::Cast};
 
 use super::objects::{Origin, Purpose};
 use crate::{
     features::Feature,
-    smith::{Edge, Object, Place, Pointer, Risk, Smith, Val},
+    smith::{Edge, Object, Place, Pointer, Smith, Val},
 };
 
 /// The plain, initialized and writable bytes behind every pointer that is treated as data.
@@ -210,18 +210,63 @@ impl Smith<'_> {
     pub fn pointer_phi(&mut self, edges: &mut [Edge]) {
         let first = self.on_edge(&mut edges[0], Self::candidate);
         let from = edges[0].from;
-        let phi = self.phi(edges, first.ty, |smith| {
+        let incoming = |smith: &mut Self| {
             if smith.frame.block == from { first } else { smith.alternative(first) }
-        });
+        };
+        let phi = match self.sometimes(Feature::IntegerPointers) {
+            true => self.integer_phi(edges, first.ty, incoming),
+            false => self.phi(edges, first.ty, incoming),
+        };
         self.use_soon(phi);
     }
 
-    /// A `select` of two pointers, or one that has been through integers.
+    /// A phi of the addresses of pointers, turned back into a pointer. Spaces that differ only in
+    /// name need no cast first.
+    fn integer_phi(
+        &mut self,
+        edges: &mut [Edge],
+        ty: TypeId,
+        mut incoming: impl FnMut(&mut Self) -> Val,
+    ) -> Val {
+        let width = self.width(ty);
+        let (int, mut facts) = (self.ctx_mut().int_ty(width), None);
+        let address = self.phi(edges, int, |smith| {
+            let pointer = incoming(smith);
+            facts = Some(facts.map_or(pointer, |facts| smith.either(facts, pointer)));
+            let same_bits = |home: &AddrSpace| {
+                matches!(smith.target.cast(smith.space_of(ty), *home), Cast::Resize { .. })
+                    && smith.ctx().layout().pointer(*home).width == width
+            };
+            let home = pointer.pointer.home.filter(same_bits).filter(|_| smith.dice.flip());
+            let pointer = home.map_or(pointer, |home| smith.in_space(pointer, home));
+            smith.address_as_int(pointer)
+        });
+        let pointer = self.cast(CastOp::IntToPtr, address, ty);
+        pointer.pointing(facts.map(|facts| facts.pointer).unwrap_or_default())
+    }
+
+    /// `pointer` with low bits cleared that its alignment has clear already.
+    fn realigned(&mut self, pointer: Val, place: Place) -> Val {
+        let (ty, low_bits) = (self.index_ty(pointer.ty), place.align.bytes() as u32 - 1);
+        let mask = if self.dice.flip() {
+            self.int(ty, !i128::from(low_bits))
+        } else {
+            let low_bits = self.index(ty, low_bits);
+            self.binary_with(BinaryOp::Xor, low_bits, -1)
+        };
+        let masked =
+            self.intrinsic("llvm.ptrmask", &[pointer.ty, ty], pointer.ty, &[pointer, mask]);
+        masked.pointing(pointer.pointer)
+    }
+
+    /// A `select` of two pointers, or one that has been through integers or a mask.
     pub fn pointer_choice_statement(&mut self) {
         let first = self.candidate();
         let chosen = if self.sometimes(Feature::IntegerPointers) {
             let address = self.address_as_int(first);
             Val { value: self.cast(CastOp::IntToPtr, address, first.ty).value, ..first }
+        } else if let Some(place) = first.place().filter(|_| self.sometimes(Feature::Address)) {
+            self.realigned(first, place)
         } else {
             let (second, condition) = (self.alternative(first), self.condition());
             if self.dice.flip() {
@@ -253,50 +298,5 @@ impl Smith<'_> {
                 None => {}
             }
         }
-    }
-
-    /// Tests a pointer for null or for its segment, and accesses it only if it passes.
-    pub fn guarded_access_statement(&mut self) {
-        let flat = self.shop.spaces.flat;
-        let (condition, pointer, space) = if self.gpu_intrinsics().is_some() && self.dice.flip() {
-            let pointer = self.pointer(false);
-            if !self.reaches(&pointer, flat) {
-                return;
-            }
-            let pointer = self.in_space(pointer, flat);
-            let (test, space) = self.segment_test(pointer);
-            (test, pointer, space)
-        } else {
-            let nullable = self.earlier(|_, val| {
-                val.pointer.nullable && val.pointer.place.is_some() && val.risk == Risk::None
-            });
-            let pointer = nullable.unwrap_or_else(|| {
-                let (ty, home) = (self.object_ty(), self.shop.spaces.global);
-                self.object_from(self.buffer_origin(home), ty, Purpose::Optional)
-            });
-            let null = self.null(pointer.ty);
-            (self.icmp(IntPredicate::Ne, pointer, null), pointer, self.space_of(pointer.ty))
-        };
-        let after = self.label();
-        self.leave_if(condition, false, after);
-        let pointer = self.in_space(pointer, space);
-        self.use_soon(pointer.pointing(Pointer { nullable: false, ..pointer.pointer }));
-        self.nested(0, 1);
-        self.jump(after);
-        self.join(after);
-    }
-
-    /// Asks whether a flat pointer is in some segment, and says which.
-    pub fn segment_test(&mut self, pointer: Val) -> (Val, AddrSpace) {
-        let spaces = &self.shop.spaces;
-        let shared = spaces.shared.filter(|_| self.dice.chance(60));
-        let name = match (self.target.gpu, shared) {
-            (Some(Gpu::Nvptx), Some(_)) => "llvm.nvvm.isspacep.shared",
-            (Some(Gpu::Nvptx), None) => "llvm.nvvm.isspacep.local",
-            (_, Some(_)) => "llvm.amdgcn.is.shared",
-            (_, None) => "llvm.amdgcn.is.private",
-        };
-        let space = shared.unwrap_or(spaces.private);
-        (self.intrinsic(name, &[], TypeId::I1, &[pointer]), space)
     }
 }

@@ -169,17 +169,28 @@ impl Smith<'_> {
     /// A local that is filled, worked on and read, perhaps between lifetime markers.
     pub fn temporary_statement(&mut self) {
         let (ty, mortal) = (self.object_ty(), self.has(Feature::Lifetimes));
-        let local = self.forked(|smith| smith.local(ty, Purpose::Writing, mortal));
-        let first = self.frame.known.vals.len();
-        self.remember(local);
+        let by_call = self.frame.call_depth < 2 && self.sometimes(Feature::Helper);
+        let local = self.forked(|smith| smith.blank_local(ty, Purpose::Writing, mortal));
+        if by_call {
+            self.fill_by_call(local)
+        } else {
+            self.initialize(local, Purpose::Writing)
+        }
+        self.lend(local, |smith| smith.lifetime_marker("llvm.lifetime.end", local));
+    }
+
+    /// Writes a few statements around a new object, reads it, and if it is mortal runs `release`.
+    pub fn lend(&mut self, pointer: Val, release: impl FnOnce(&mut Self)) {
+        let (first, object) =
+            (self.frame.known.vals.len(), pointer.place().map_or(0, |it| it.object));
+        self.remember(pointer);
         self.nested(0, 3);
-        if self.frame.known.vals.get(first).is_none_or(|it| it.value != local.value) {
+        if self.frame.known.vals.get(first).is_none_or(|it| it.value != pointer.value) {
             return;
         }
-        self.drain(local);
-        if mortal {
-            self.lifetime_marker("llvm.lifetime.end", local);
-            let object = local.place().map_or(0, |place| place.object);
+        self.drain(pointer);
+        if self.objects[object].mortal {
+            release(self);
             let objects = &self.objects;
             let dies = |place: Place| place.object >= object && objects[place.object].mortal;
             self.frame.known.vals.retain(|val| !val.pointer.place.is_some_and(dies));

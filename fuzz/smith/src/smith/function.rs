@@ -19,6 +19,10 @@ pub struct Frame {
     pub open_labels: Vec<LabelId>,
     /// The counter of the innermost loop, if it is a small number.
     pub counter: Option<Val>,
+    /// The same of the loop around that.
+    pub outer_counter: Option<Val>,
+    /// The latest choice of where to load or store, and what.
+    pub location: Option<(Val, TypeId)>,
     /// What is known of every value returned so far; its type is `void` for none.
     pub result: Option<Val>,
     /// The number of statements around the current one, and the limit on it.
@@ -58,6 +62,8 @@ impl Frame {
             params: Vec::new(),
             open_labels: Vec::new(),
             counter: None,
+            outer_counter: None,
+            location: None,
             result: None,
             depth: 0,
             max_depth: 4,

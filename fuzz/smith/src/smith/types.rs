@@ -22,7 +22,8 @@ impl Smith<'_> {
     pub(super) fn choose_palette(&mut self) {
         self.palette.ints = (0..self.dice.between(1, 3)).map(|_| self.any_int_ty()).collect();
         self.palette.floats = (0..self.dice.between(1, 2)).map(|_| self.any_float_ty()).collect();
-        self.palette.lanes = [(); 2].map(|()| self.dice.pick(&[2, 2, 2, 4, 4, 4, 8, 8, 3, 1, 16]));
+        self.palette.lanes =
+            [(); 2].map(|()| self.dice.pick(&[2, 2, 2, 4, 4, 4, 8, 8, 3, 1, 16, 5, 7]));
         self.palette.numbers = [(); 3].map(|()| self.dice.bits());
         self.palette.objects = (0..2).map(|_| self.any_object_ty()).collect();
     }
