@@ -20,10 +20,10 @@ impl ParseError {
 }
 
 pub(super) fn line_and_column(text: &str, offset: usize) -> (u32, u32) {
-    let before = &text.as_bytes()[..offset];
-    let line_start = memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1);
-    let line = memchr::memchr_iter(b'\n', before).count() + 1;
-    let column = String::from_utf8_lossy(&before[line_start..]).chars().count() + 1;
+    let before = &text[..offset];
+    let line_start = before.rfind(['\n', '\r']).map_or(0, |end| end + 1);
+    let line = before.matches(['\n', '\r']).count() - before.matches("\r\n").count() + 1;
+    let column = before[line_start..].chars().count() + 1;
     (line as u32, column as u32)
 }
 

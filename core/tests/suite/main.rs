@@ -3,5 +3,8 @@
 mod analysis;
 mod builder;
 mod graphs;
+mod llvm;
 mod pipeline;
 mod ssa;
+mod text;
+mod verify;

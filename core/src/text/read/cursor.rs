@@ -109,7 +109,7 @@ impl<'t> Reader<'t, '_> {
 
     /// Whether the next token is on the line of the last.
     pub(super) fn on_same_line(&self) -> bool {
-        !self.source.as_bytes()[self.consumed as usize..self.token.start as usize].contains(&b'\n')
+        !self.source[self.consumed as usize..self.token.start as usize].contains(['\n', '\r'])
     }
 
     #[inline]

@@ -127,7 +127,7 @@ impl Declarations {
 
 /// Whether LLVM drops the attributes of calls when it renames this intrinsic.
 fn gets_bare_calls(name: &str) -> bool {
-    name.starts_with("llvm.objectsize") || name.starts_with("llvm.masked.store")
+    name.starts_with("llvm.objectsize")
 }
 
 fn right_name(module: &Module, name: &str, signature: TypeId) -> String {
