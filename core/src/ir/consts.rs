@@ -126,6 +126,13 @@ impl Context {
         }
     }
 
+    /// Whether `value` is the constant `undef` or `poison`, as a whole.
+    #[inline]
+    pub fn is_undef_or_poison(&self, value: impl Into<Value>) -> bool {
+        let constant = value.into().as_const();
+        constant.is_some_and(|c| matches!(self[c].kind, ConstKind::Undef | ConstKind::Poison))
+    }
+
     /// The global that `value` is the plain address of.
     #[inline]
     pub fn as_global(&self, value: impl Into<Value>) -> Option<GlobalId> {

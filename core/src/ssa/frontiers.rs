@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use crate::{
     analysis::{Cfg, Dominators},
-    ir::BlockId,
+    ir::{BlockId, EntityRef},
 };
 
 const TAKEN: u32 = u32::MAX;
@@ -21,26 +21,38 @@ pub(super) struct Frontiers<'a> {
     /// The targets of the edges that are not in the dominator tree, by the preorder of their source.
     targets: Vec<BlockId>,
     /// Where in `targets` the edges from each position of the preorder start.
-    first_edge: Vec<usize>,
-    /// A binary heap of the least depth among the targets under each node.
+    first_edge: Vec<u32>,
+    /// A binary heap of minima. Its leaves hold, for each edge, the least depth of a block that it
+    /// counts for. A block that also dominates an earlier edge to the same target has that one.
     depths: Vec<u32>,
     undo: Vec<(usize, u32)>,
 }
 
 impl<'a> Frontiers<'a> {
     pub fn new(cfg: &Cfg, dominators: &'a Dominators) -> Self {
-        let mut targets = Vec::with_capacity(cfg.rpo().len());
+        let (mut targets, mut least_depths) = (Vec::new(), Vec::new());
         let mut first_edge = Vec::with_capacity(cfg.rpo().len() + 1);
-        for &block in dominators.preorder() {
-            first_edge.push(targets.len());
-            targets.extend(cfg.succs(block).iter().filter(|&&s| dominators.idom(s) != Some(block)));
+        // The positions of the dominators of the current block, and of the latest edge to each block.
+        let mut above = Vec::new();
+        let mut latest = vec![None; cfg.block_count()];
+        for (position, &block) in (0u32..).zip(dominators.preorder()) {
+            first_edge.push(targets.len() as u32);
+            above.truncate(dominators.depth(block) as usize);
+            above.push(position);
+            for &target in cfg.succs(block) {
+                let earlier = latest[target.index()].replace(position);
+                let shared = above.partition_point(|&dominator| Some(dominator) <= earlier);
+                let least_depth = dominators.depth(target).max(shared as u32);
+                if least_depth <= dominators.depth(block) {
+                    targets.push(target);
+                    least_depths.push(least_depth);
+                }
+            }
         }
-        first_edge.push(targets.len());
+        first_edge.push(targets.len() as u32);
         let leaves = targets.len().next_power_of_two();
         let mut depths = vec![TAKEN; 2 * leaves];
-        for (depth, &target) in depths[leaves..].iter_mut().zip(&targets) {
-            *depth = dominators.depth(target);
-        }
+        depths[leaves..][..least_depths.len()].copy_from_slice(&least_depths);
         for node in (1..leaves).rev() {
             depths[node] = depths[2 * node].min(depths[2 * node + 1]);
         }
@@ -51,8 +63,8 @@ impl<'a> Frontiers<'a> {
     pub fn take(&mut self, block: BlockId, visit: &mut impl FnMut(BlockId)) {
         let subtree = self.dominators.subtree(block);
         let (leaves, depth) = (self.depths.len() / 2, self.dominators.depth(block));
-        let Range { mut start, mut end } =
-            leaves + self.first_edge[subtree.start]..leaves + self.first_edge[subtree.end];
+        let Range { mut start, mut end } = leaves + self.first_edge[subtree.start] as usize
+            ..leaves + self.first_edge[subtree.end] as usize;
         while start < end {
             if start % 2 == 1 {
                 self.take_under(start, depth, visit);

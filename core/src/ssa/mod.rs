@@ -6,6 +6,8 @@ mod redundant;
 mod replacements;
 mod sites;
 
+use std::ops::Range;
+
 pub(crate) use replacements::Replacements;
 
 use self::{
@@ -160,19 +162,21 @@ impl<'a> SsaUpdater<'a> {
     /// It may be a phi that [`SsaUpdater::finish`] finds redundant. So use it in the function, where
     /// it is then replaced, and do not keep it.
     pub fn value_at_end(&mut self, variable: Variable, block: BlockId) -> Value {
+        self.plan(variable, block);
         self.completed(variable, |ssa| ssa.reaching_end(variable, block))
     }
 
     /// Like [`SsaUpdater::value_at_end`], in the middle of `block`: after its phis, and before its
     /// own definition if it has one.
     pub fn value_in_middle(&mut self, variable: Variable, block: BlockId) -> Value {
+        let Some(idom) = self.dominators.idom(block) else { return self.poison(variable) };
+        self.plan(variable, idom);
         let subtree = self.dominators.subtree(block);
         let sites = self.sites(variable);
         let merges = |&site: &usize| sites[site].block == block && sites[site].merge != Merge::None;
-        match (sites.dominating(subtree).filter(merges), self.dominators.idom(block)) {
-            (Some(site), _) => self.completed(variable, |ssa| ssa.phi_at(variable, site)),
-            (None, Some(idom)) => self.value_at_end(variable, idom),
-            (None, None) => self.poison(variable),
+        match sites.dominating(subtree).filter(merges) {
+            Some(site) => self.completed(variable, |ssa| ssa.phi_at(variable, site)),
+            None => self.completed(variable, |ssa| ssa.reaching_end(variable, idom)),
         }
     }
 
@@ -212,11 +216,33 @@ impl<'a> SsaUpdater<'a> {
         self.place_used_phis();
     }
 
-    fn sites(&mut self, variable: Variable) -> &mut Sites {
+    /// Makes sure that the sites are known for `block` and for all that it dominates.
+    fn plan(&mut self, variable: Variable, block: BlockId) {
+        let Definitions { at_end, sites, .. } = &self.variables[variable];
+        match sites {
+            None => self.plan_within(variable, Sites::scope_around(block, at_end, self.dominators)),
+            Some(sites) if sites.scope.contains(&self.dominators.subtree(block).start) => {}
+            Some(_) => self.plan_within(variable, None),
+        }
+    }
+
+    /// Without a scope, plans for the whole function.
+    fn plan_within(&mut self, variable: Variable, scope: Option<Range<usize>>) {
         let Definitions { at_end, sites, .. } = &mut self.variables[variable];
-        sites.get_or_insert_with(|| {
-            Sites::plan(at_end, &mut self.frontiers, self.closed_loops, &mut self.site_numbers)
-        })
+        let scope = scope.unwrap_or(0..self.dominators.preorder().len());
+        let mut planned = Sites::plan(
+            scope,
+            at_end,
+            &mut self.frontiers,
+            self.closed_loops,
+            &mut self.site_numbers,
+        );
+        sites.iter().for_each(|narrower| planned.inherit_phis(narrower, self.dominators));
+        *sites = Some(planned);
+    }
+
+    fn sites(&mut self, variable: Variable) -> &mut Sites {
+        self.variables[variable].sites.as_mut().expect("each question starts with a plan")
     }
 
     fn poison(&mut self, variable: Variable) -> Value {
@@ -226,8 +252,12 @@ impl<'a> SsaUpdater<'a> {
     fn reaching_end(&mut self, variable: Variable, block: BlockId) -> Value {
         let subtree = self.dominators.subtree(block);
         let sites = self.sites(variable);
-        match sites.dominating(subtree) {
+        match sites.dominating(subtree.clone()) {
             Some(site) => sites[site].at_end.unwrap_or_else(|| self.phi_at(variable, site)),
+            None if sites.scope.start > 0 && !subtree.is_empty() => {
+                self.plan_within(variable, None);
+                self.reaching_end(variable, block)
+            }
             None => self.poison(variable),
         }
     }

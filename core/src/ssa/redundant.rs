@@ -12,8 +12,13 @@ impl SsaUpdater<'_> {
     pub(super) fn remove_redundant_phis(&mut self) {
         let mut homes = None;
         while !self.phis.is_empty() {
-            self.remove_copies();
-            if !self.remove_merges_with_undef(&mut homes) {
+            let meets_undef = self.remove_copies(false);
+            let left = self.phis.len();
+            if meets_undef {
+                self.remove_merges_with_undef(&mut homes);
+                self.remove_copies(true);
+            }
+            if self.phis.len() == left {
                 break;
             }
         }
@@ -22,17 +27,24 @@ impl SsaUpdater<'_> {
     /// Phis that only pass one value among themselves, as in an irreducible loop, are all copies of
     /// it. Take the graph of how values flow into phis, with a root above all other values: a phi
     /// is a copy exactly if something other than the root dominates it there.
-    fn remove_copies(&mut self) {
+    ///
+    /// A constant or a parameter is the same everywhere, so its copies may be found `past_undef`
+    /// too. Returns whether undef or poison flows into a phi.
+    fn remove_copies(&mut self, past_undef: bool) -> bool {
         let root = BlockId::new(0);
-        let mut values = Vec::with_capacity(3 * self.phis.len());
-        values.extend(self.phis.iter().map(|phi| Value::Inst(phi.inst)));
-        let mut nodes = FxHashMap::with_capacity_and_hasher(values.capacity(), Default::default());
+        let mut values: Vec<_> = self.phis.iter().map(|phi| Value::Inst(phi.inst)).collect();
+        let mut nodes = FxHashMap::with_capacity_and_hasher(2 * values.len(), Default::default());
         nodes.extend(values.iter().copied().zip((1..).map(BlockId::new)));
-        let mut edges = Vec::with_capacity(2 * values.capacity());
+        let (mut edges, mut meets_undef) = (Vec::with_capacity(4 * values.len()), false);
         for (&Phi { inst, required, .. }, node) in self.phis.iter().zip((1..).map(BlockId::new)) {
             edges.extend(required.then_some((root, node)));
             for value in reachable_operands(self.body, self.cfg, inst) {
                 let value = self.replacements.resolve(value);
+                let is_undef = self.ctx.is_undef_or_poison(value);
+                meets_undef |= is_undef;
+                if is_undef && past_undef {
+                    continue;
+                }
                 let source = *nodes.entry(value).or_insert_with(|| {
                     values.push(value);
                     edges.push((root, BlockId::new(values.len())));
@@ -42,20 +54,34 @@ impl SsaUpdater<'_> {
             }
         }
         let flow = Dominators::new(&Cfg::from_edges(values.len() + 1, Some(root), &edges));
-        for (phi, node) in self.phis.iter().zip((1..).map(BlockId::new)) {
-            if let Some(source) = flow.idom(node).filter(|&source| source != root) {
-                self.replacements.replace(phi.inst, values[source.index() - 1]);
+        let mut rest = &flow.preorder()[1..];
+        while let Some(&source) = rest.first() {
+            let (subtree, value) = (flow.subtree(source).len(), values[source.index() - 1]);
+            let copies = &rest[1..subtree];
+            if !past_undef
+                || !copies.is_empty() && value.as_inst().is_none() && self.refines_undef(value)
+            {
+                copies.iter().for_each(|copy| {
+                    self.replacements.replace(self.phis[copy.index() - 1].inst, value)
+                });
             }
+            rest = &rest[subtree..];
         }
         self.phis.retain(|phi| self.replacements.keeps(phi.inst));
+        meets_undef
+    }
+
+    fn refines_undef(&mut self, value: Value) -> bool {
+        is_never_poison(self.ctx, self.body, self.attrs, value, &mut |value| {
+            self.replacements.resolve(value)
+        })
     }
 
     /// A phi of one value and of undef or poison may be that value, if it is defined early enough.
     /// `homes` caches the block of each instruction.
-    fn remove_merges_with_undef(&mut self, homes: &mut Option<Vec<Option<BlockId>>>) -> bool {
-        let count = self.phis.len();
+    fn remove_merges_with_undef(&mut self, homes: &mut Option<Vec<Option<BlockId>>>) {
         self.phis.sort_by_key(|phi| self.dominators.depth(phi.block));
-        for index in 0..count {
+        for index in 0..self.phis.len() {
             let Phi { inst, block, required } = self.phis[index];
             let Some(value) = self.only_value(inst).filter(|_| !required) else { continue };
             let available = value.as_inst().is_none_or(|definition| {
@@ -68,7 +94,6 @@ impl SsaUpdater<'_> {
             }
         }
         self.phis.retain(|phi| self.replacements.keeps(phi.inst));
-        self.phis.len() < count
     }
 
     /// The one operand that refines all the others. Poison does not refine undef.
@@ -84,9 +109,7 @@ impl SsaUpdater<'_> {
             }
         }
         let Some(defined) = defined else { return undef };
-        let resolve = &mut |value| self.replacements.resolve(value);
-        (undef.is_none() || is_never_poison(self.ctx, self.body, self.attrs, defined, resolve))
-            .then_some(defined)
+        (undef.is_none() || self.refines_undef(defined)).then_some(defined)
     }
 
     fn homes(&self) -> Vec<Option<BlockId>> {

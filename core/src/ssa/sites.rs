@@ -6,7 +6,10 @@ use std::ops::{Index, IndexMut, Range};
 use smallvec::SmallVec;
 
 use super::frontiers::Frontiers;
-use crate::{analysis::Loops, ir::*};
+use crate::{
+    analysis::{Dominators, Loops},
+    ir::*,
+};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Site {
@@ -33,11 +36,15 @@ pub(super) struct Sites {
     sites: Vec<Site>,
     /// From each of these positions of the dominator preorder on, the nearest site that dominates.
     steps: Vec<(u32, Option<u32>)>,
+    /// The positions that the sites are complete for.
+    pub scope: Range<usize>,
 }
 
 impl Sites {
+    /// Finds the sites within `scope`, a subtree of the dominator tree, except for a phi at its root.
     /// `numbers` is empty scratch space, and is left so.
     pub fn plan(
+        scope: Range<usize>,
         definitions: &[(BlockId, Value)],
         frontiers: &mut Frontiers,
         closed_loops: Option<&Loops>,
@@ -46,6 +53,11 @@ impl Sites {
         let dominators = frontiers.dominators;
         let mut sites = Vec::with_capacity(2 * definitions.len());
         let mut add = |sites: &mut Vec<Site>, block, merge: Merge, at_end: Option<Value>| {
+            let subtree = dominators.subtree(block);
+            let merges_at_root = subtree.start == scope.start && merge != Merge::None;
+            if subtree.is_empty() || !scope.contains(&subtree.start) || merges_at_root {
+                return;
+            }
             let number = *numbers[block].get_or_insert_with(|| {
                 sites.push(Site { block, at_end, merge, phi: None });
                 sites.len() as u32 - 1
@@ -54,9 +66,7 @@ impl Sites {
             (site.at_end, site.merge) = (at_end.or(site.at_end), merge.max(site.merge));
         };
         for &(block, value) in definitions {
-            if !dominators.subtree(block).is_empty() {
-                add(&mut sites, block, Merge::None, Some(value));
-            }
+            add(&mut sites, block, Merge::None, Some(value));
         }
         let mut next = 0;
         while let Some(&Site { block, .. }) = sites.get(next) {
@@ -71,7 +81,38 @@ impl Sites {
         sites.iter().for_each(|site| numbers[site.block] = None);
         sites.sort_unstable_by_key(|site| dominators.subtree(site.block).start);
         let steps = steps(sites.iter().map(|site| dominators.subtree(site.block)));
-        Self { sites, steps }
+        Self { sites, steps, scope }
+    }
+
+    /// A small subtree around `block` and the definitions outside the entry. Most variables live
+    /// only there, and their frontier beyond it, which can be long, is then never walked.
+    pub fn scope_around(
+        block: BlockId,
+        definitions: &[(BlockId, Value)],
+        dominators: &Dominators,
+    ) -> Option<Range<usize>> {
+        /// Keeps the search short where the common dominator is far away.
+        const MAX_STEPS: usize = 16;
+        let position = |block: &BlockId| dominators.subtree(*block).start;
+        let defining =
+            definitions.iter().map(|&(block, _)| block).filter(|block| position(block) > 0);
+        let blocks = defining.chain([block]);
+        let last = blocks.clone().map(|block| position(&block)).max()?;
+        let above =
+            std::iter::successors(blocks.min_by_key(position), |&block| dominators.idom(block));
+        above
+            .take(MAX_STEPS)
+            .map(|block| dominators.subtree(block))
+            .find(|subtree| subtree.contains(&last))
+    }
+
+    /// Takes over the phis that were made under a narrower plan.
+    pub fn inherit_phis(&mut self, narrower: &Self, dominators: &Dominators) {
+        for &Site { block, phi, .. } in &narrower.sites {
+            if let Some(site) = self.dominating(dominators.subtree(block)) {
+                self[site].phi = phi;
+            }
+        }
     }
 
     /// The nearest site that dominates the block with this subtree, which may be the block itself.

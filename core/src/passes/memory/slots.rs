@@ -217,9 +217,7 @@ impl Slots {
     }
 
     fn as_merged(&self, ctx: &Context, value: Value) -> Merged {
-        let foreign = value
-            .as_const()
-            .is_none_or(|c| !matches!(ctx[c].kind, ConstKind::Undef | ConstKind::Poison));
+        let foreign = !ctx.is_undef_or_poison(value);
         match value.as_inst().map(|inst| (inst, self.place(value), self.merged.get(&inst))) {
             Some((inst, Some(place), _)) => {
                 Merged { places: [(inst, place)][..].into(), foreign: false }

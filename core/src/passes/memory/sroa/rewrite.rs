@@ -245,7 +245,7 @@ impl Rewriter<'_> {
     fn fill(&self, b: &mut Builder, to: End, cells: Range<usize>, byte: Value) -> Built<()> {
         for cell in cells.clone() {
             match self.ty(&b.module.ctx, cell) {
-                Some(_) if super::unpack::is_undef(&b.module.ctx, byte) => self.clear(b, cell)?,
+                Some(_) if b.module.ctx.is_undef_or_poison(byte) => self.clear(b, cell)?,
                 Some(ty) => splat(b, byte, ty).and_then(|value| self.write(b, cell, value))?,
                 None => {}
             }

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::unpack::is_undef;
 use crate::{
     builder::Builder,
     ir::*,
@@ -41,7 +40,7 @@ pub(super) struct Slice {
 pub(super) enum Use {
     Load(TypeId),
     Store(TypeId),
-    /// A store of undef.
+    /// A store of undef, or of poison, which undef refines.
     Clear,
     /// The start of the slot's lifetime, which also makes it undef.
     Start,
@@ -136,7 +135,7 @@ impl Collector<'_> {
                     ptr,
                     ty,
                     access,
-                    if is_undef(ctx, value) { Use::Clear } else { Use::Store(ty) },
+                    if ctx.is_undef_or_poison(value) { Use::Clear } else { Use::Store(ty) },
                 );
             }
             (_, Some((which @ (Intrinsic::Copy | Intrinsic::Fill), call))) => {

@@ -49,7 +49,7 @@ fn leaves_of(b: &Builder, slots: &Slots, inst: InstId) -> Option<Vec<Leaf>> {
     let ctx = &b.module.ctx;
     let (ty, ptr, access) = match b.body()[inst].kind {
         InstKind::Load { ptr, access } => (b.body()[inst].ty, ptr, access),
-        InstKind::Store { value, ptr, access } if !is_undef(ctx, value) => {
+        InstKind::Store { value, ptr, access } if !ctx.is_undef_or_poison(value) => {
             (b.type_of(value), ptr, access)
         }
         _ => return None,
@@ -60,11 +60,6 @@ fn leaves_of(b: &Builder, slots: &Slots, inst: InstId) -> Option<Vec<Leaf>> {
     let (mut leaves, mut budget) = (Vec::new(), MAX_MEMBERS);
     flatten(ctx, Leaf { ty, path: SmallVec::new(), offset: 0 }, &mut leaves, &mut budget)?;
     Some(leaves)
-}
-
-/// Whether storing `value` only leaves bytes undef, which refines poison too.
-pub(super) fn is_undef(ctx: &Context, value: Value) -> bool {
-    value.as_const().is_some_and(|c| matches!(ctx[c].kind, ConstKind::Undef | ConstKind::Poison))
 }
 
 fn flatten(ctx: &Context, whole: Leaf, leaves: &mut Vec<Leaf>, budget: &mut u64) -> Option<()> {
