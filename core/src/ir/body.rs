@@ -25,6 +25,9 @@ pub struct Body {
     /// The blocks as they are printed, the entry first.
     pub order: Vec<BlockId>,
     pub metadata_operands: PrimaryMap<MdOperandId, MdOperand>,
+    /// The instructions that were written without an alignment in a module with a triple and no
+    /// datalayout, sorted. Releases disagree on what that means, so they are printed that way too.
+    pub omitted_aligns: Vec<InstId>,
 }
 
 /// A parameter of a defined function. Its attributes are in [`Function::attrs`].

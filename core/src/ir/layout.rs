@@ -218,7 +218,12 @@ impl DataLayout {
             Type::Array { len, element } => {
                 let element = ctx.layout_of(element);
                 let size = element.alloc_size.saturating_mul(len);
-                TypeLayout::aggregate(size, element.align, element.fixed, Box::default())
+                let array =
+                    TypeLayout::aggregate(size, element.align, element.fixed, Box::default());
+                TypeLayout { sized: element.sized, ..array }
+            }
+            Type::X86Amx | Type::Target { .. } => {
+                TypeLayout { sized: true, ..TypeLayout::default() }
             }
             _ => match ctx.struct_body(ty) {
                 Some(body) => self.compute_struct(ctx, &body.fields, body.packed),
@@ -243,7 +248,11 @@ impl DataLayout {
             abi: if packed { Align::ONE } else { align.max(self.aggregate.abi) },
             preferred: align.max(self.aggregate.preferred),
         };
-        TypeLayout::aggregate(align.round_up(size), alignments, fixed, offsets)
+        let sized = fields.iter().all(|&field| ctx.layout_of(field).sized);
+        TypeLayout {
+            sized,
+            ..TypeLayout::aggregate(align.round_up(size), alignments, fixed, offsets)
+        }
     }
 }
 
@@ -260,6 +269,8 @@ fn set<K: Ord + Copy, V>(table: &mut Vec<(K, V)>, key: K, value: V) {
 pub struct TypeLayout {
     /// Whether the sizes hold: false for scalable, opaque and unsized types.
     pub fixed: bool,
+    /// Whether values can be in memory, which those of scalable types can too.
+    pub sized: bool,
     /// The number of bits in a value.
     pub bits: u64,
     /// The bytes that a store may overwrite.
@@ -278,6 +289,6 @@ impl TypeLayout {
 
     fn aggregate(size: u64, align: Alignments, fixed: bool, field_offsets: Box<[u64]>) -> Self {
         let (bits, alloc_size) = (size.saturating_mul(8), align.abi.round_up(size));
-        Self { fixed, bits, store_size: size, alloc_size, align, field_offsets }
+        Self { fixed, sized: true, bits, store_size: size, alloc_size, align, field_offsets }
     }
 }

@@ -35,14 +35,7 @@ impl Context {
     /// Whether values of `ty` can be in memory. Their size may be a multiple of `vscale`.
     #[inline]
     pub fn is_sized(&self, ty: TypeId) -> bool {
-        match &self[ty] {
-            Type::Void | Type::Function(_) | Type::Label | Type::Metadata | Type::Token => false,
-            Type::Array { element, .. } => self.is_sized(*element),
-            Type::Struct(_) | Type::Named(_) => self.struct_body(ty).is_some_and(|body| {
-                self.layout_of(ty).fixed || body.fields.iter().all(|&field| self.is_sized(field))
-            }),
-            _ => true,
-        }
+        self.layout_of(ty).sized
     }
 
     /// The value of an integer constant, or of a vector that has it in every lane.

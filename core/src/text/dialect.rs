@@ -1,9 +1,6 @@
-//! Which release of LLVM brought which piece of syntax.
+//! What the reader and the printer both know of the syntax, and which release brought what.
 
-use crate::{
-    Release,
-    ir::{CastOp, Flags, InstKind},
-};
+use crate::{Release, ir::*};
 
 pub(super) const UWTABLE_KINDS: Release = Release(15);
 pub(super) const MEMORY_ATTRIBUTE: Release = Release(16);
@@ -127,7 +124,7 @@ pub(crate) fn flags_in(kind: &InstKind, release: Release) -> Flags {
     let wrap = Flags::NUW | Flags::NSW;
     match kind {
         InstKind::Binary { op, .. } => {
-            use crate::ir::BinaryOp::*;
+            use BinaryOp::*;
             match op {
                 Add | Sub | Mul | Shl => wrap,
                 UDiv | SDiv | LShr | AShr => Flags::EXACT,
@@ -198,16 +195,26 @@ pub(super) const FLOAT_CLASSES: [(&str, u16); 16] = [
     ("pnorm", 0x100),
 ];
 
-/// The accesses of `memory`, indexed by the bits of [`ModRef`](crate::ir::ModRef).
+/// The accesses of `memory`, indexed by the bits of [`ModRef`].
 pub(super) const ACCESSES: [&str; 4] = ["none", "read", "write", "readwrite"];
 
 /// The components of `captures`, wider ones first.
-pub(super) const CAPTURE_COMPONENTS: [(&str, crate::ir::Captures); 4] = {
-    use crate::ir::Captures;
-    [
-        ("address", Captures::ADDRESS),
-        ("address_is_null", Captures::ADDRESS_IS_NULL),
-        ("provenance", Captures::PROVENANCE),
-        ("read_provenance", Captures::READ_PROVENANCE),
-    ]
-};
+pub(super) const CAPTURE_COMPONENTS: [(&str, Captures); 4] = [
+    ("address", Captures::ADDRESS),
+    ("address_is_null", Captures::ADDRESS_IS_NULL),
+    ("provenance", Captures::PROVENANCE),
+    ("read_provenance", Captures::READ_PROVENANCE),
+];
+
+/// The alignment of an `alloca` or an access that is written without one.
+pub(super) fn default_alignment(ctx: &Context, body: &Body, inst: InstId) -> Align {
+    let layout = |value| ctx.layout_of(body.type_of(ctx, value));
+    match body[inst].kind {
+        InstKind::Alloca { allocated, .. } => ctx.layout_of(allocated).align.preferred,
+        InstKind::Store { value, .. } => layout(value).align.abi,
+        InstKind::CmpXchg { new: value, .. } | InstKind::AtomicRmw { value, .. } => {
+            Align::at_least(layout(value).store_size)
+        }
+        _ => layout(inst.into()).align.abi,
+    }
+}

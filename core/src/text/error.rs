@@ -71,4 +71,6 @@ pub enum Cause {
     VectorLanes,
     #[error("a type alias may stand for at most {} types", limits::ALIAS_SIZE)]
     AliasTooLarge,
+    #[error("more than {} attributes in one place", limits::ATTRIBUTES)]
+    TooManyAttributes,
 }

@@ -10,3 +10,5 @@ pub const INT_WIDTH: u32 = 1 << 16;
 pub const VECTOR_LANES: u32 = 1 << 16;
 /// The types inside a type alias (`%t = type [2 x i8]`), which is written out at each use.
 pub const ALIAS_SIZE: u32 = 200;
+/// The attributes of one function, result or parameter.
+pub const ATTRIBUTES: usize = 500;

@@ -73,6 +73,7 @@ impl Verifier<'_> {
                             .flat_map(|&(start, end)| [start, end])
                             .is_sorted_by(|a, b| a < b)
                 }
+                Attr::Dereferenceable(bytes) | Attr::DereferenceableOrNull(bytes) => *bytes > 0,
                 Attr::NoFpClass(mask) => (1..1 << 10).contains(mask),
                 _ => true,
             };

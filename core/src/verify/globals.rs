@@ -123,8 +123,10 @@ impl Verifier<'_> {
             return Err(ctx.mistyped("function", global.value_ty, "a function type").into());
         };
         if self.is_intrinsic(id) {
-            require(body.is_declaration(), Problem::DefinedIntrinsic)?;
-        } else if let Some(&ty) = signature
+            // LLVM replaces the attributes of an intrinsic, whatever is written.
+            return require(body.is_declaration(), Problem::DefinedIntrinsic);
+        }
+        if let Some(&ty) = signature
             .params
             .iter()
             .chain([&signature.result])
@@ -139,6 +141,12 @@ impl Verifier<'_> {
         let is_plain = signature.result == TypeId::VOID && !signature.variadic;
         require(is_plain || !self.is_amdgpu_kernel(function.convention), Problem::Kernel)?;
         self.attributes(&function.attrs, signature.result, signature.params.iter().copied())?;
+        let has_sret =
+            function.attrs.params.iter().any(|&set| ctx[set].typed(TypeAttr::SRet).is_some());
+        require(
+            !has_sret || signature.result == TypeId::VOID,
+            Problem::MisplacedAttribute("sret"),
+        )?;
         let mut constants =
             [function.prefix, function.prologue, function.personality].into_iter().flatten();
         constants.try_for_each(|constant| self.constant(constant))

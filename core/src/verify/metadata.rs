@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::*;
 
 impl Verifier<'_> {
-    pub(super) fn attachments(&self, inst: &Inst) -> Checked {
+    pub(super) fn attachments(&mut self, inst: &Inst) -> Checked {
         use InstKind::*;
         let ctx = self.ctx;
         let is_load = matches!(inst.kind, Load { .. });
@@ -13,27 +13,26 @@ impl Verifier<'_> {
         for attachment in &inst.metadata {
             let node = self.module.metadata.get(attachment.node).ok_or(Problem::Corrupt)?;
             let operands = node.operands();
-            let bytes = || match operands {
-                [only] => self
-                    .integer(only)
-                    .filter(|bytes| bytes.width() == 64)
-                    .map(|bytes| bytes.word(0)),
+            let bytes = match *operands {
+                [Metadata::Const(only)] if ctx[only].ty == TypeId::I64 => {
+                    ctx.as_int(only).map(|bytes| bytes.word(0))
+                }
                 _ => None,
             };
             let has_size = || {
                 is_pointer
                     && (is_load || matches!(inst.kind, Cast { op: CastOp::IntToPtr, .. }))
-                    && bytes().is_some()
+                    && bytes.is_some()
             };
             let (name, holds) = match &ctx[attachment.kind] {
                 "range" => (
                     "range",
-                    (is_load || inst.kind.as_call().is_some()) && self.is_range(operands, inst.ty),
+                    (is_load || inst.kind.as_call().is_some())
+                        && (!self.checked_ranges.insert((attachment.node, inst.ty))
+                            || self.is_range(operands, inst.ty)),
                 ),
                 "nonnull" => ("nonnull", is_load && is_pointer),
-                "align" => {
-                    ("align", is_load && is_pointer && bytes().and_then(Align::new).is_some())
-                }
+                "align" => ("align", is_load && is_pointer && bytes.and_then(Align::new).is_some()),
                 "dereferenceable" => ("dereferenceable", has_size()),
                 "dereferenceable_or_null" => ("dereferenceable_or_null", has_size()),
                 "tbaa" => {

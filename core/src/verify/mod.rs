@@ -45,6 +45,8 @@ struct Verifier<'m> {
     ctx: &'m Context,
     release: Option<Release>,
     checked_consts: EntitySet<ConstId>,
+    /// The `!range` nodes that are known to fit a type.
+    checked_ranges: rustc_hash::FxHashSet<(MdNodeId, TypeId)>,
     /// The aliases that are known to lead to a definition.
     checked_aliases: EntitySet<GlobalId>,
     /// The base name of each intrinsic whose signature has been checked.
@@ -60,6 +62,7 @@ impl<'m> Verifier<'m> {
             ctx: &module.ctx,
             release,
             checked_consts: EntitySet::with_capacity(module.ctx.constants().len()),
+            checked_ranges: Default::default(),
             checked_aliases: EntitySet::new(),
             intrinsics: SecondaryMap::new(),
             addressed: Default::default(),

@@ -13,16 +13,17 @@ impl Piece for AttrSetId {
     }
 }
 
-/// The attributes of a function, a call or a variable. Those with strings, which are many and
-/// long in a compiler's output, go into a group.
+/// The attributes of a function, a call or a variable. A few keywords read best in place;
+/// the long lists that compilers emit go into a group.
 pub(super) struct Trailing(pub AttrSetId);
 
 impl Piece for Trailing {
     fn write(self, printer: &mut Printer) {
-        let has_strings =
-            printer.ctx[self.0].iter().any(|attr| matches!(attr, Attr::String { .. }));
+        let attrs = &printer.ctx[self.0];
+        let is_long =
+            attrs.len() > 12 || attrs.iter().any(|attr| matches!(attr, Attr::String { .. }));
         match &mut printer.groups {
-            Some(groups) if has_strings => {
+            Some(groups) if is_long => {
                 let number = groups.insert_full(self.0).0;
                 put!(printer, " #", number);
             }

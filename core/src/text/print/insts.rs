@@ -44,14 +44,14 @@ impl Piece for InstId {
         if inst.ty != TypeId::VOID {
             put!(p, "%", p.labels.locals.insts[self.index()], " = ");
         }
-        p.operation(inst);
+        p.operation(self, inst);
         inst.metadata.iter().for_each(|attachment| put!(p, ", ", attachment));
     }
 }
 
 impl Printer<'_> {
     #[inline]
-    fn operation(&mut self, inst: &Inst) {
+    fn operation(&mut self, id: InstId, inst: &Inst) {
         use InstKind::*;
         let (p, ty) = (self, inst.ty);
         let volatile = |access: Access| access.volatile.then_some("volatile ");
@@ -92,17 +92,17 @@ impl Printer<'_> {
                     usage,
                     allocated,
                     count.map(|count| (", ", Typed(count))),
-                    align
+                    p.stated(id, align)
                 );
                 put!(p, space.map(|space| (",", space)));
             }
             Load { ptr, access } => {
                 put!(p, "load ", atomic(access), volatile(access), ty, ", ", Typed(ptr));
-                put!(p, access.atomic, access.align);
+                put!(p, access.atomic, p.stated(id, access.align));
             }
             Store { value, ptr, access } => {
                 put!(p, "store ", atomic(access), volatile(access), Typed(value), ", ", Typed(ptr));
-                put!(p, access.atomic, access.align);
+                put!(p, access.atomic, p.stated(id, access.align));
             }
             Fence(atomic) => put!(p, "fence", atomic),
             CmpXchg { ptr, expected, new, access, failure, weak } => {
@@ -113,11 +113,11 @@ impl Printer<'_> {
                     volatile(access),
                     operands(&[ptr, expected, new])
                 );
-                put!(p, access.atomic, " ", word(failure), access.align);
+                put!(p, access.atomic, " ", word(failure), p.stated(id, access.align));
             }
             AtomicRmw { op, ptr, value, access } => {
                 put!(p, "atomicrmw ", volatile(access), word(op), " ", operands(&[ptr, value]));
-                put!(p, access.atomic, access.align);
+                put!(p, access.atomic, p.stated(id, access.align));
             }
             Call(ref call) => {
                 put!(p, call.tail.map(|tail| (word(tail), " ")), "call");
@@ -176,6 +176,16 @@ impl Printer<'_> {
             CleanupRet { pad, unwind } => put!(p, "cleanupret from ", pad, unwind_to(unwind)),
             Unreachable => put!(p, "unreachable"),
         }
+    }
+
+    /// The alignment of an instruction, unless it was left open and still is.
+    #[inline]
+    fn stated(&self, inst: InstId, align: Align) -> Option<Align> {
+        let (ctx, body) = (self.ctx, self.body());
+        let is_open = body.omitted_aligns.binary_search(&inst).is_ok()
+            && ctx.layout().as_str().is_empty()
+            && align == dialect::default_alignment(ctx, body, inst);
+        (!is_open).then_some(align)
     }
 
     /// The opcode, flags and predicate of an operation on values, and a space.

@@ -31,6 +31,7 @@ impl Reader<'_, '_> {
     fn attr_list(&mut self, place: Place) -> Read<AttrSetId> {
         let mut attrs = SmallVec::<[Attr; 8]>::new();
         loop {
+            check_count(attrs.len(), self.token.start)?;
             match self.token.kind {
                 Kind::Word if self.at_attribute(place) => attrs.push(self.keyword_attr(place)?),
                 Kind::String => {
@@ -39,8 +40,8 @@ impl Reader<'_, '_> {
                     attrs.push(Attr::String { key, value });
                 }
                 Kind::Hash(Spelling::Number) if place == Place::Trailing => {
-                    let group = self.number()?;
-                    self.group_refs.push(group);
+                    let (at, group) = (self.token.start, self.number()?);
+                    self.group_refs.push((group, at));
                 }
                 _ if attrs.is_empty() => return Ok(AttrSetId::EMPTY),
                 _ => return Ok(self.module.ctx.attr_set(attrs)),
@@ -56,7 +57,7 @@ impl Reader<'_, '_> {
             Place::Result => !starts_type(word) && word != "addrspace",
             Place::Param => known() || !(starts_const(word) || starts_type(word)),
             Place::Trailing => known() || self.on_same_line() && !follows_attributes(word),
-            Place::Group => true,
+            Place::Group => known() || !follows_attributes(word),
         }
     }
 
@@ -143,14 +144,16 @@ impl Reader<'_, '_> {
         self.expect(b'{')?;
         let attrs = self.attrs(Place::Group)?;
         let earlier = self.groups.get(name).unwrap_or_default();
-        self.groups.insert(name, merge(&mut self.module.ctx, earlier, attrs));
+        let attrs = merge(&mut self.module.ctx, earlier, attrs);
+        check_count(self.module.ctx[attrs].len(), self.token.start)?;
+        self.groups.insert(name, attrs);
         self.expect(b'}')
     }
 
     /// Notes that the groups just read belong to `site`. They may be defined later.
     #[inline]
     pub(super) fn claim_groups(&mut self, site: Site) {
-        self.group_uses.extend(self.group_refs.drain(..).map(|group| (site, group)));
+        self.group_uses.extend(self.group_refs.drain(..).map(|(group, at)| (site, group, at)));
     }
 
     /// An optional calling convention.
@@ -171,6 +174,10 @@ impl Reader<'_, '_> {
         };
         Ok(Some(self.module.ctx.symbol(&spelling)))
     }
+}
+
+pub(super) fn check_count(count: usize, at: u32) -> Read<()> {
+    if count > limits::ATTRIBUTES { fail(at, Cause::TooManyAttributes) } else { Ok(()) }
 }
 
 /// The words that may come right after the attributes of a function, a call or a variable.
@@ -199,7 +206,18 @@ fn follows_attributes(word: &str) -> bool {
             | "invoke"
             | "fence"
             | "resume"
-    )
+            | "load"
+            | "alloca"
+            | "phi"
+            | "freeze"
+            | "atomicrmw"
+            | "cmpxchg"
+            | "musttail"
+            | "notail"
+            | "callbr"
+            | "indirectbr"
+            | "va_arg"
+    ) || starts_const(word)
 }
 
 /// The attributes of both sets. Where both have one of a kind, that of `later` counts.

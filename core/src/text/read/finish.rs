@@ -6,10 +6,8 @@ impl Reader<'_, '_> {
     pub(super) fn finish(&mut self) -> Read<()> {
         self.check_references()?;
         self.check_structs()?;
-        for &(function, inst) in &self.omitted_aligns {
-            memory::fill_alignment(&self.module.ctx, &mut self.module.bodies[function], inst);
-        }
-        self.apply_groups();
+        self.fill_alignments();
+        self.apply_groups()?;
         self.upgrade_intrinsics()?;
         self.sort_globals();
         Ok(())
@@ -28,11 +26,23 @@ impl Reader<'_, '_> {
         awaited.flatten().min().map_or(Ok(()), |at| self.undefined(at))
     }
 
+    fn fill_alignments(&mut self) {
+        let Module { ctx, bodies, triple, .. } = &mut *self.module;
+        let is_ambiguous = triple.is_some() && ctx.layout().as_str().is_empty();
+        if is_ambiguous {
+            self.omitted_aligns.sort_unstable();
+        }
+        for &(function, inst) in &self.omitted_aligns {
+            memory::fill_alignment(ctx, &mut bodies[function], inst);
+            bodies[function].omitted_aligns.extend(is_ambiguous.then_some(inst));
+        }
+    }
+
     /// As in LLVM, a group that is never defined is empty.
-    fn apply_groups(&mut self) {
+    fn apply_groups(&mut self) -> Read<()> {
         let Module { ctx, globals, bodies, .. } = &mut *self.module;
         let mut merged = FxHashMap::default();
-        for &((global, inst), group) in &self.group_uses {
+        for &((global, inst), group, at) in &self.group_uses {
             let attrs = match (inst, &mut globals[global].kind) {
                 (Some(inst), _) => {
                     bodies[global][inst].kind.as_call_mut().map(|call| &mut call.attrs.function)
@@ -45,11 +55,13 @@ impl Reader<'_, '_> {
                 *attrs = *merged
                     .entry((*attrs, group))
                     .or_insert_with(|| attrs::merge(ctx, *attrs, group));
+                attrs::check_count(ctx[*attrs].len(), at)?;
             }
             if inst.is_none() {
                 globals::lift_alignment(ctx, &mut globals[global]);
             }
         }
+        Ok(())
     }
 
     /// Renumbers the globals, from the order of first mention to that of the definitions.

@@ -1,6 +1,7 @@
 //! The instructions that allocate and access memory.
 
 use super::*;
+use crate::text::dialect;
 
 impl Reader<'_, '_> {
     pub(super) fn alloca(&mut self) -> Read<Inst> {
@@ -111,15 +112,7 @@ impl Reader<'_, '_> {
 
 /// Gives an instruction that was written without an alignment the one that LLVM gives it.
 pub(super) fn fill_alignment(ctx: &Context, body: &mut Body, inst: InstId) {
-    let layout = |value| ctx.layout_of(body.type_of(ctx, value));
-    let default = match body[inst].kind {
-        InstKind::Alloca { allocated, .. } => ctx.layout_of(allocated).align.preferred,
-        InstKind::Store { value, .. } => layout(value).align.abi,
-        InstKind::CmpXchg { new: value, .. } | InstKind::AtomicRmw { value, .. } => {
-            Align::at_least(layout(value).store_size)
-        }
-        _ => layout(inst.into()).align.abi,
-    };
+    let default = dialect::default_alignment(ctx, body, inst);
     if let InstKind::Alloca { align, .. }
     | InstKind::Load { access: Access { align, .. }, .. }
     | InstKind::Store { access: Access { align, .. }, .. }

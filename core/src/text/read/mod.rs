@@ -152,9 +152,9 @@ struct Reader<'t, 'm> {
     global_order: Vec<GlobalId>,
     /// Set for a constant that is read into a finished module, which may add no global.
     closed: bool,
-    /// The attribute groups that the function or call being read names.
-    group_refs: Vec<u32>,
-    group_uses: Vec<(Site, u32)>,
+    /// The attribute groups that the function or call being read names, and where.
+    group_refs: Vec<(u32, u32)>,
+    group_uses: Vec<(Site, u32, u32)>,
     /// Set by an instruction that omits its alignment.
     align_omitted: bool,
     /// Alignments wait for the end, when every struct has its body.

@@ -118,6 +118,14 @@ fn omitted_alignments_follow_the_datalayout_that_the_caller_chooses() {
 }
 
 #[test]
+fn an_alignment_that_depends_on_the_release_stays_omitted() {
+    let source =
+        "target triple = \"x86_64\" define void @f(ptr %p) { store i64 0, ptr %p ret void }";
+    assert_holds(&reprint(source), &["store i64 0, ptr %p\n"]);
+    llvm::RELEASES.into_iter().for_each(|release| assert_llvm_sees_no_change(source, release));
+}
+
+#[test]
 fn use_list_orders_and_summaries_are_dropped() {
     let plain = "define i8 @f(i8 %a) {\n  %b = add i8 %a, %a\n  ret i8 %b\n}\n";
     let ordered = plain.replace('}', "uselistorder i8 %a, { 1, 0 } }");

@@ -88,6 +88,17 @@ fn sizes_are_limited() {
     let doubling: String =
         (0..40).map(|at| format!("%t{} = type [1 x {{ %t{at}, %t{at} }}]\n", at + 1)).collect();
     assert_eq!(cause(&format!("%t0 = type i8\n{doubling}")), Cause::AliasTooLarge);
+    let attrs: String = (0..=limits::ATTRIBUTES).map(|key| format!(" \"{key}\"")).collect();
+    assert_eq!(cause(&format!("declare void @f(){attrs}")), Cause::TooManyAttributes);
+}
+
+#[test]
+fn shared_structs_are_walked_once() {
+    let doubling: String =
+        (0..100).map(|at| format!("%t{} = type {{ %t{at}, %t{at} }}\n", at + 1)).collect();
+    reprint(&format!(
+        "%t0 = type {{ <vscale x 1 x i8> }}\n{doubling}define void @f() {{ alloca %t100 ret void }}"
+    ));
 }
 
 #[test]
