@@ -7,14 +7,14 @@ use miscomp_core::{Release, ir::Module, target::Target, text};
 use super::{
     Limits, Outcome, Scope, Spec, Subject, SubjectError, crash, llvm,
     outcome::Author,
-    process::{End, Invocation, Pool, Work},
+    process::{End, Invocation, Pool, Run, Work},
     shell,
 };
 
 const BITCODE_MAGIC: &[u8] = b"BC\xC0\xDE";
 
 #[derive(Clone)]
-pub(super) struct Command {
+pub(crate) struct Command {
     line: String,
     words: Vec<String>,
     program: PathBuf,
@@ -47,6 +47,18 @@ impl Command {
         Ok(command)
     }
 
+    /// Whether it exits with 0 on `input`, whatever it writes; `None` if it runs out of time.
+    pub fn succeeds(&self, input: &str) -> Result<Option<bool>, SubjectError> {
+        let end = self.execute(input)?.end;
+        Ok((end != End::TimedOut).then_some(end == End::Exited(0)))
+    }
+
+    fn execute(&self, input: &str) -> Result<Run, SubjectError> {
+        let args = self.args().map(Into::into).collect();
+        let invocation = Invocation { program: &self.program, args, input: input.as_bytes() };
+        self.pool.run(Work::Command(invocation), self.limits, false)
+    }
+
     fn mentions(&self, placeholder: &str) -> bool {
         self.words[1..].iter().any(|word| word.contains(placeholder))
     }
@@ -75,9 +87,7 @@ impl Command {
 impl Subject for Command {
     fn transform(&self, module: &Module, _: &Target) -> Result<Outcome, SubjectError> {
         let input = text::print(module, self.dialect.unwrap_or_default());
-        let args = self.args().map(Into::into).collect();
-        let invocation = Invocation { program: &self.program, args, input: input.as_bytes() };
-        let run = self.pool.run(Work::Command(invocation), self.limits, false)?;
+        let run = self.execute(&input)?;
         match run.end {
             End::Exited(0) => self.read(run.output),
             _ => Ok(llvm::failure(&run).unwrap_or_else(|| crash::outcome(&run))),

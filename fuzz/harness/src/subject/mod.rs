@@ -22,6 +22,7 @@ use std::{sync::Arc, time::Duration};
 use miscomp_core::{Release, ir::Module, target::Target};
 
 pub use closure::{from_module_fn, from_text_fn};
+pub(crate) use command::Command;
 pub use data::fuzz_ptx_reader;
 pub use doctor::Survey;
 pub use error::SubjectError;
