@@ -24,6 +24,8 @@ mod read;
 
 pub use error::{Cause, ParseError};
 pub use escape::{escape, unescape};
-pub use print::{Listing, print, print_const, print_function, print_into, print_name, print_type};
+pub use print::{
+    Listing, print, print_const, print_function, print_into, print_name, print_to, print_type,
+};
 pub(crate) use read::position;
 pub use read::{parse, parse_const, parse_with};

@@ -16,10 +16,13 @@ pub(super) fn in_print_order(module: &Module) -> impl Iterator<Item = (GlobalId,
 }
 
 impl<'m> Printer<'m> {
-    pub(super) fn module(&mut self) {
+    /// The whole module. `drain` may empty the text so far, before each global and each node.
+    pub(super) fn module<E>(
+        &mut self,
+        mut drain: impl FnMut(&mut String) -> Result<(), E>,
+    ) -> Result<(), E> {
         let (module, ctx) = (self.module, self.ctx);
-        let instructions: usize = module.bodies.values().map(|body| body.insts.len()).sum();
-        self.out.reserve(48 * (instructions + module.globals.len()) + 512);
+        self.groups = Some(IndexSet::default());
         let start = self.out.len();
         let paragraph = |printer: &mut Self| {
             if printer.out.len() > start && !printer.out.ends_with("\n\n") {
@@ -47,15 +50,26 @@ impl<'m> Printer<'m> {
             if global.as_function().is_some() {
                 paragraph(self);
             }
+            drain(&mut self.out)?;
             self.global(id);
         }
-        for section in [Self::groups, Self::named_metadata, Self::nodes] {
-            paragraph(self);
-            section(self);
+        paragraph(self);
+        self.groups();
+        paragraph(self);
+        self.named_metadata();
+        paragraph(self);
+        // Printing a node may name more of them.
+        let mut number = 0;
+        while let Some(&node) = self.nodes.get(number) {
+            let MdNode { distinct, kind } = &module.metadata[node];
+            drain(&mut self.out)?;
+            put!(self, "!", number, " = ", distinct.then_some("distinct "), kind, "\n");
+            number += 1;
         }
         if self.out.len() > start && self.out.ends_with("\n\n") {
             self.out.pop();
         }
+        Ok(())
     }
 
     fn header(&mut self) {

@@ -101,14 +101,4 @@ impl Printer<'_> {
             put!(self, "!", *name, " = !{", List(nodes.iter().copied()), "}\n");
         }
     }
-
-    /// Every node that was named, and those that they name.
-    pub(super) fn nodes(&mut self) {
-        let mut number = 0;
-        while let Some(&node) = self.nodes.get(number) {
-            let MdNode { distinct, kind } = &self.module.metadata[node];
-            put!(self, "!", number, " = ", distinct.then_some("distinct "), kind, "\n");
-            number += 1;
-        }
-    }
 }

@@ -16,6 +16,8 @@ mod labels;
 mod metadata;
 mod types;
 
+use std::{convert::Infallible, io};
+
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
@@ -39,9 +41,25 @@ pub fn print_into(out: &mut String, module: &Module, release: Release) {
     let module = downgrade(module, release);
     let mut printer = Printer::new(&module, release);
     printer.out = std::mem::take(out);
-    printer.groups = Some(IndexSet::default());
-    printer.module();
+    let instructions: usize = module.bodies.values().map(|body| body.insts.len()).sum();
+    printer.out.reserve(48 * (instructions + module.globals.len()) + 512);
+    let Ok(()) = printer.module(|_| Ok::<_, Infallible>(()));
     *out = printer.out;
+}
+
+/// Like [`print`], without holding the whole text in memory.
+pub fn print_to(mut out: impl io::Write, module: &Module, release: Release) -> io::Result<()> {
+    const CHUNK: usize = 1 << 16;
+    let module = downgrade(module, release);
+    let mut printer = Printer::new(&module, release);
+    printer.module(|text| {
+        if text.len() >= CHUNK {
+            out.write_all(text.as_bytes())?;
+            text.clear();
+        }
+        io::Result::Ok(())
+    })?;
+    out.write_all(printer.out.as_bytes())
 }
 
 /// One function alone, with its attributes in place. Its metadata is named but not listed.

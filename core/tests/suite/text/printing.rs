@@ -37,6 +37,16 @@ fn parts_have_the_names_of_the_whole() {
 }
 
 #[test]
+fn streaming_gives_the_same_text() {
+    let source: String = (0..3000)
+        .map(|at| format!("declare !a !{at} void @f{at}()\n!{at} = !{{i32 {at}}}\n"))
+        .collect();
+    let (module, mut streamed) = (read(&source), Vec::new());
+    text::print_to(&mut streamed, &module, Release::NEWEST).unwrap();
+    assert!(streamed == text::print(&module, Release::NEWEST).as_bytes());
+}
+
+#[test]
 fn metadata_keeps_nothing_alive() {
     let mut module = read(
         "@g = global i8 0
