@@ -123,7 +123,7 @@ impl Pass {
             Self::TailDuplicate => optimize(module, flow::tail_duplicate)?,
             Self::LoopRotate => optimize(module, flow::loop_rotate)?,
             Self::Lcssa => optimize(module, flow::lcssa)?,
-            Self::Reg2Mem => optimize(module, memory::reg2mem)?,
+            Self::Reg2Mem => optimize(module, |b| memory::reg2mem(b, target))?,
             Self::InferAddressSpaces => optimize(module, |b| spaces::infer(b, target))?,
             Self::LowerNull => spaces::lower_null(module, target)?,
             Self::MoveToSpace(choice) => spaces::move_to_space(module, target, choice)?,

@@ -8,24 +8,28 @@ use crate::{
     builder::{Builder, Built},
     ir::*,
     passes::edit::{rebuild, suffixed},
+    target::{Gpu, Role, Target},
 };
 
 type Slots = SecondaryMap<InstId, Option<Value>>;
 
-pub(in crate::passes) fn reg2mem(b: &mut Builder) -> Built<()> {
+pub(in crate::passes) fn reg2mem(b: &mut Builder, target: &Target) -> Built<()> {
+    // On amdgcn, LLVM accepts allocas only in the private space, whatever the datalayout says.
+    let private = target.space_with(Role::Private).filter(|_| target.gpu == Some(Gpu::Amdgcn));
+    let space = private.map_or(b.module.ctx.layout().alloca_space, |private| private.number);
     let cfg = Cfg::new(b.body());
-    demote_phis(b, &cfg)?;
-    demote_values(b, &cfg)
+    demote_phis(b, &cfg, space)?;
+    demote_values(b, &cfg, space)
 }
 
-fn demote_phis(b: &mut Builder, cfg: &Cfg) -> Built<()> {
+fn demote_phis(b: &mut Builder, cfg: &Cfg, space: AddrSpace) -> Built<()> {
     let body = b.body();
     let blocks = cfg.rpo().iter().filter(|&&block| has_room(body, block));
     let phis: Vec<_> = blocks
         .flat_map(|&block| body.phis(block).iter().copied())
         .filter(|&phi| survives_memory(&b.module.ctx, body[phi].ty) && can_store_entries(body, phi))
         .collect();
-    let slots = add_slots(b, &phis)?;
+    let slots = add_slots(b, &phis, space);
     for &phi in &phis {
         let Some(slot) = slots[phi] else { continue };
         let access = Access::plain(b.module.ctx.layout_of(b.body()[phi].ty).align.abi);
@@ -52,12 +56,12 @@ fn demote_phis(b: &mut Builder, cfg: &Cfg) -> Built<()> {
     Ok(())
 }
 
-fn demote_values(b: &mut Builder, cfg: &Cfg) -> Built<()> {
+fn demote_values(b: &mut Builder, cfg: &Cfg, space: AddrSpace) -> Built<()> {
     let values = used_in_other_blocks(b, cfg);
     if values.is_empty() {
         return Ok(());
     }
-    let slots = add_slots(b, &values)?;
+    let slots = add_slots(b, &values, space);
     // The value as the current block has it: its definition, or the block's reload.
     let mut local = SecondaryMap::<InstId, Option<(BlockId, Value)>>::new();
     rebuild(b, |b, inst| {
@@ -107,19 +111,22 @@ fn used_in_other_blocks(b: &Builder, cfg: &Cfg) -> Vec<InstId> {
     values
 }
 
-fn add_slots(b: &mut Builder, values: &[InstId]) -> Built<Slots> {
+fn add_slots(b: &mut Builder, values: &[InstId], space: AddrSpace) -> Slots {
     let entry = b.body().order[0];
     let rest = std::mem::take(&mut b.body_mut()[entry].insts);
     let mut slots = Slots::new();
     for &value in values {
         let Inst { ty, name, .. } = b.body()[value];
-        let slot = b.at_end(entry).alloca(ty)?;
-        let name = suffixed(b.ctx(), name, "slot");
-        slot.as_inst().into_iter().for_each(|slot| b.body_mut()[slot].name = name);
-        slots[value] = Some(slot);
+        let (align, usage) = (b.module.ctx.layout_of(ty).align.preferred, AllocaUsage::Plain);
+        let alloca = InstKind::Alloca { allocated: ty, count: None, align, usage };
+        let slot = Inst {
+            name: suffixed(b.ctx(), name, "slot"),
+            ..Inst::new(alloca, b.ctx().ptr_ty(space))
+        };
+        slots[value] = Some(b.at_end(entry).insert(slot).into());
     }
     b.body_mut()[entry].insts.extend(rest);
-    Ok(slots)
+    slots
 }
 
 /// Whether nothing may be put before this instruction.
