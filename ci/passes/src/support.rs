@@ -2,7 +2,7 @@ use std::{fs, io::Write, path::Path, process::Command, time::Duration};
 
 use anyhow::{Result, ensure};
 use miscomp_core::{Release, ir::*, passes::Pipeline, target::Target, text, verify};
-use rustix::time::{ClockId, clock_gettime};
+use cpu_time::ThreadTime;
 
 /// The module in a file, unless LLVM 22 would not take it.
 pub fn read(path: &Path) -> Result<Option<Module>> {
@@ -13,9 +13,9 @@ pub fn read(path: &Path) -> Result<Option<Module>> {
 /// Runs built-in passes, and returns the CPU time that they took.
 pub fn run(passes: &str, module: &mut Module) -> Result<Duration> {
     let (pipeline, target) = (passes.parse::<Pipeline>()?, Target::of(module));
-    let start = clock_gettime(ClockId::ThreadCPUTime);
+    let start = ThreadTime::now();
     pipeline.run(module, &target, None)?;
-    Ok((clock_gettime(ClockId::ThreadCPUTime) - start).try_into()?)
+    Ok(start.elapsed())
 }
 
 /// What `opt-22` writes to standard output and standard error.

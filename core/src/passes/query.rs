@@ -128,8 +128,10 @@ pub(super) fn gep_offset(
 }
 
 /// An index as `getelementptr` reads it: sign-extended or truncated.
+#[inline]
 pub(super) fn as_index(int: &ApInt) -> i64 {
-    int.sext(64).word(0) as i64
+    let unused = 64u32.saturating_sub(int.width());
+    (int.word(0) as i64) << unused >> unused
 }
 
 /// `offset` wrapped to the index width of `space`, as a signed number.

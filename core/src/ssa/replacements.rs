@@ -4,7 +4,7 @@ use crate::ir::*;
 #[derive(Debug, Default)]
 pub(crate) struct Replacements(SecondaryMap<InstId, Fate>);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default)]
 enum Fate {
     #[default]
     Kept,
@@ -23,8 +23,9 @@ impl Replacements {
         self.0[inst] = Fate::Replaced(value);
     }
 
+    #[inline]
     pub fn keeps(&self, inst: InstId) -> bool {
-        self.0[inst] == Fate::Kept
+        matches!(self.0[inst], Fate::Kept)
     }
 
     #[inline]
@@ -34,8 +35,12 @@ impl Replacements {
 
     /// What stands in for `value` in the end.
     #[inline]
-    pub fn resolve(&mut self, mut value: Value) -> Value {
-        let mut last = value;
+    pub fn resolve(&mut self, value: Value) -> Value {
+        self.next(value).map_or(value, |next| self.shorten(value, next))
+    }
+
+    /// Points each link of a chain at its end, and returns that.
+    fn shorten(&mut self, mut value: Value, mut last: Value) -> Value {
         while let Some(next) = self.next(last) {
             last = next;
         }

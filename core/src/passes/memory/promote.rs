@@ -10,10 +10,11 @@ use crate::{
 };
 
 pub(in crate::passes) fn mem2reg(b: &mut Builder) -> Built<()> {
-    let cfg = Cfg::new(b.body());
+    let (cfg, mut dominators) = (Cfg::new(b.body()), None);
     // Promoting a slot that held the address of another may free that one.
     for _ in 0..super::MAX_ROUNDS {
-        if !Slots::trace(b.module, b.body(), &cfg).is_some_and(|slots| promote(b, &cfg, &slots)) {
+        let slots = Slots::trace(b.module, b.body(), &cfg);
+        if !slots.is_some_and(|slots| promote(b, &cfg, &mut dominators, &slots)) {
             break;
         }
     }
@@ -30,8 +31,14 @@ enum Event {
     Nothing,
 }
 
-/// Promotes the slots that allow it, and returns whether there was one.
-pub(super) fn promote(b: &mut Builder, cfg: &Cfg, slots: &Slots) -> bool {
+/// Promotes the slots that allow it, and returns whether there was one. `dominators` caches those of
+/// `cfg`.
+pub(super) fn promote(
+    b: &mut Builder,
+    cfg: &Cfg,
+    dominators: &mut Option<Dominators>,
+    slots: &Slots,
+) -> bool {
     let (types, mut events) = classify(b, slots);
     if types.iter().all(Option::is_none) {
         return false;
@@ -41,8 +48,9 @@ pub(super) fn promote(b: &mut Builder, cfg: &Cfg, slots: &Slots) -> bool {
     drop_assumptions(b, slots, is_promoted);
     events.retain(|&(slot, ..)| types[slot.index()].is_some());
 
-    let (function, dominators) = (b.function(), Dominators::new(cfg));
-    let mut ssa = SsaUpdater::new(b.module, function, cfg, &dominators);
+    let (function, dominators) =
+        (b.function(), dominators.get_or_insert_with(|| Dominators::new(cfg)));
+    let mut ssa = SsaUpdater::new(b.module, function, cfg, dominators);
     let entry = cfg.rpo()[0];
     let mut registers: Vec<_> = (slots.slots.values().zip(&types))
         .map(|(slot, ty)| Some(Register::new(&mut ssa, slot.alloca, (*ty)?, entry)))

@@ -30,15 +30,15 @@ use crate::{
 
 pub(in crate::passes) fn sroa(b: &mut Builder) -> Built<()> {
     let first_new = b.body().insts.len();
-    let mut cfg = Cfg::new(b.body());
+    let (mut cfg, mut dominators) = (Cfg::new(b.body()), None);
     let mut has_split = false;
     for _ in 0..MAX_ROUNDS {
         let Some(slots) = Slots::trace(b.module, b.body(), &cfg) else { break };
-        if promote(b, &cfg, &slots) {
+        if promote(b, &cfg, &mut dominators, &slots) {
             continue;
         }
         if speculate::speculate(b, &cfg, &slots)? {
-            cfg = Cfg::new(b.body());
+            (cfg, dominators) = (Cfg::new(b.body()), None);
         } else if !unpack::unpack(b, &slots)? && !split(b, &slots)? {
             break;
         }
