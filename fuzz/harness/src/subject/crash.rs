@@ -12,6 +12,9 @@ const LINES: usize = 80;
 const LINE_LENGTH: usize = 240;
 /// LLVM prints at most 256 frames, so a trace about as long was cut short.
 const ENDLESS_TRACE: usize = 250;
+/// How glibc's allocator starts its last words.
+const HEAP_COMPLAINTS: [&str; 6] =
+    ["free(): ", "malloc(): ", "realloc(): ", "munmap_chunk(): ", "corrupted ", "double free "];
 
 /// The finding that a failed run is.
 pub(super) fn outcome(run: &Run) -> Outcome {
@@ -51,14 +54,19 @@ fn stated(log: &str) -> Option<String> {
         if let Some((_, place)) = line.split_once(" panicked at ") {
             return Some(format!("panic at {}", place.trim_end_matches(':')));
         }
-        let (_, error) = line.split_once("LLVM ERROR: ")?;
-        // What follows a colon, and every name and number, comes from the input.
-        let words = error.split(": ").next()?.split_whitespace();
-        let is_operand =
-            |word: &&str| word.contains(|c: char| c.is_numeric() || "%@'\"".contains(c));
-        let words: Vec<&str> = words.filter(|word| !is_operand(word)).collect();
-        Some(format!("LLVM ERROR: {}", words.join(" ")))
+        // The allocator notices it long after the fault, in whatever code happens to run.
+        if HEAP_COMPLAINTS.iter().any(|complaint| line.starts_with(complaint)) {
+            return Some("heap corruption".to_owned());
+        }
+        Some(format!("LLVM ERROR: {}", gist(line.split_once("LLVM ERROR: ")?.1)))
     })
+}
+
+/// An error of LLVM without what comes from the input: names, numbers, and all after a colon.
+pub(super) fn gist(error: &str) -> String {
+    let is_operand = |word: &&str| word.contains(|c: char| c.is_numeric() || "%@'\"".contains(c));
+    let words = error.split(": ").next().unwrap_or(error).split_whitespace();
+    words.filter(|word| !is_operand(word)).collect::<Vec<_>>().join(" ")
 }
 
 fn base_name(path: &str) -> &str {

@@ -40,7 +40,7 @@ fn image(ty: &str, length: usize, initializer: &str) -> Result<Image, String> {
         Some("16") => 2,
         Some("32") => 4,
         Some("64") => 8,
-        _ => return Err(format!("a PTX variable of type `{ty}`")),
+        _ => return Err("a PTX variable of a type that PTX lacks".to_owned()),
     };
     let list = initializer.strip_prefix('{').and_then(|list| list.strip_suffix('}'));
     let elements = list.unwrap_or(initializer).split_terminator(',').take(length);

@@ -13,7 +13,8 @@ pub struct Job<'a> {
     #[serde(borrow)]
     pub machine: Option<Machine<'a>>,
     pub options: Vec<String>,
-    pub verify_input: bool,
+    /// Whether a library may leave the input unverified, and what the passes create unnamed.
+    pub is_screening: bool,
     pub verify_output: bool,
 }
 

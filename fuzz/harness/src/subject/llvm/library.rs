@@ -49,6 +49,7 @@ macro_rules! api {
 api! {
     create_context = LLVMContextCreate() -> Ref;
     dispose_context = LLVMContextDispose(Ref);
+    discard_names = LLVMContextSetDiscardValueNames(Ref, c_int);
     copy_to_buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(Text, usize, Text) -> Ref;
     buffer_start = LLVMGetBufferStart(Ref) -> Text;
     buffer_size = LLVMGetBufferSize(Ref) -> usize;

@@ -68,10 +68,10 @@ impl Pipeline {
         &self,
         module: &Module,
         target: &Target,
-        verify_input: bool,
+        is_screening: bool,
     ) -> Result<Outcome, SubjectError> {
         let input = text::print(module, self.engine.release);
-        let job = Job { verify_input, ..self.job(&input, module, target) };
+        let job = Job { is_screening, ..self.job(&input, module, target) };
         if let Some(misfit) = self.plan.misfit(job.machine) {
             return Ok(Outcome::Refused(misfit));
         }
@@ -94,11 +94,11 @@ impl Pipeline {
 
 impl Subject for Pipeline {
     fn transform(&self, module: &Module, target: &Target) -> Result<Outcome, SubjectError> {
-        self.apply(module, target, true)
+        self.apply(module, target, false)
     }
 
     fn screen(&self, module: &Module, target: &Target) -> Result<Outcome, SubjectError> {
-        self.apply(module, target, false)
+        self.apply(module, target, true)
     }
 
     fn name(&self) -> String {

@@ -51,7 +51,14 @@ fn reason(log: &str) -> String {
         |line| ["error: ", "LLVM ERROR: "].iter().find_map(|mark| str::split_once(line, mark));
     let first = log.lines().next().unwrap_or("it failed without a message");
     let complaint = log.lines().find_map(marked).or_else(|| first.split_once(": "));
-    complaint.map_or(first, |(_, complaint)| complaint).trim().to_owned()
+    let complaint = complaint.map_or(first, |(_, complaint)| complaint).trim();
+    // The assembler's errors have no place, and each would be counted apart for its operands.
+    match complaint.strip_prefix("<unknown>:0: ") {
+        None if !log.starts_with("<unknown>:0: ") && !complaint.contains("initializer: ") => {
+            complaint.to_owned()
+        }
+        rest => crash::gist(rest.unwrap_or(complaint)),
+    }
 }
 
 pub(super) fn into_text(bytes: Vec<u8>) -> String {

@@ -57,7 +57,9 @@ impl<'a> Session<'a> {
             None => null_mut(),
         };
         let module = Module::parse(self.api, job.input)?;
-        if job.verify_input {
+        if job.is_screening {
+            module.discard_new_names();
+        } else {
             module.verify(BROKEN_INPUT)?;
         }
         match job.action {
@@ -121,6 +123,11 @@ impl<'a> Module<'a> {
             }
             Ok(Self { api, context, module })
         }
+    }
+
+    fn discard_new_names(&self) {
+        // SAFETY: the context is live.
+        unsafe { (self.api.discard_names)(self.context, 1) }
     }
 
     fn verify(&self, complaint: &str) -> Result<(), String> {
