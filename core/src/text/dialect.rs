@@ -3,8 +3,10 @@
 use crate::{Release, ir::*};
 
 pub(super) const UWTABLE_KINDS: Release = Release(15);
+pub(super) const MIN_MODULE_FLAGS: Release = Release(15);
 pub(super) const MEMORY_ATTRIBUTE: Release = Release(16);
 pub(super) const POISON_SHUFFLE_MASKS: Release = Release(17);
+pub(super) const VECTOR_RANGES: Release = Release(17);
 pub(super) const SPLAT: Release = Release(18);
 pub(super) const DEBUG_RECORDS: Release = Release(19);
 pub(super) const IN_RANGE_OFFSETS: Release = Release(19);
@@ -218,3 +220,18 @@ pub(super) fn default_alignment(ctx: &Context, body: &Body, inst: InstId) -> Ali
         _ => layout(inst.into()).align.abi,
     }
 }
+
+/// The plain fields of debug information that are newer than LLVM 14: node, field and release.
+pub(super) const NEW_DEBUG_FIELDS: [(&str, &str, Release); 11] = [
+    ("DISubprogram", "targetFuncName", Release(15)),
+    ("DIBasicType", "num_extra_inhabitants", Release(20)),
+    ("DICompositeType", "num_extra_inhabitants", Release(20)),
+    ("DICompositeType", "enumKind", Release(21)),
+    ("DISubprogram", "keyInstructions", Release(21)),
+    ("DILocation", "atomGroup", Release(21)),
+    ("DILocation", "atomRank", Release(21)),
+    ("DILabel", "column", Release(21)),
+    ("DILabel", "isArtificial", Release(21)),
+    ("DILabel", "coroSuspendIdx", Release(21)),
+    ("DIBasicType", "dataSize", Release(22)),
+];

@@ -15,6 +15,9 @@ pub(super) fn downgrade(module: &Module, release: Release) -> Cow<'_, Module> {
     {
         restore_operands(module.to_mut());
     }
+    if release < dialect::MIN_MODULE_FLAGS {
+        replace_min_flags(&mut module);
+    }
     // LLVM refuses a module that has both forms of debug information.
     let has_debug_calls = || {
         let is_debug_call = |inst: &Inst| {
@@ -29,6 +32,28 @@ pub(super) fn downgrade(module: &Module, release: Release) -> Cow<'_, Module> {
         records_to_calls(module.to_mut());
     }
     module
+}
+
+/// A module flag that links by `Min` gets `Max`, which only the linker can tell apart.
+fn replace_min_flags(module: &mut Cow<Module>) {
+    const MAX: i128 = 7;
+    const MIN: u64 = 8;
+    let is_min = |&flag: &MdNodeId| match module.metadata[flag].operands() {
+        [Metadata::Const(behavior), ..] => {
+            module.ctx.as_int(*behavior).and_then(ApInt::to_u64) == Some(MIN)
+        }
+        _ => false,
+    };
+    let lists =
+        module.named_metadata.iter().filter(|list| module.ctx[list.name] == *"llvm.module.flags");
+    let flags: Vec<MdNodeId> =
+        lists.flat_map(|list| list.nodes.iter().copied()).filter(is_min).collect();
+    for flag in flags {
+        let Module { ctx, metadata, .. } = module.to_mut();
+        if let MdKind::Tuple(operands) = &mut metadata[flag].kind {
+            operands[0] = Metadata::Const(ctx.int(TypeId::I32, MAX));
+        }
+    }
 }
 
 /// Whether an instruction with metadata operands passes `test`.
@@ -62,6 +87,11 @@ fn restore_operands(module: &mut Module) {
     let mut restored = FxHashMap::default();
     for id in module.globals.keys() {
         let Some(lost) = lost_operand(module, id) else { continue };
+        // When LLVM 22 upgrades a marker it leaves `llvm.lifetime.start.i64(i64)` behind, unused.
+        if module.name_of(id).ends_with(".i64") {
+            module.erase(id);
+            continue;
+        }
         let global = &mut module.globals[id];
         let Some(Signature { result, params, .. }) = module.ctx.signature(global.value_ty) else {
             continue;

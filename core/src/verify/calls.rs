@@ -35,6 +35,10 @@ impl<'m> Verifier<'m> {
             "" => self.first_call(callee, call.signature)?,
             base => base,
         };
+        if base == "llvm.assume" && !call.bundles.is_empty() && self.since(22) {
+            let is_true = ctx.as_int(call.args[0]).is_some_and(ApInt::is_ones);
+            return require(is_true, Problem::ImmediateArgument(0));
+        }
         self.intrinsic_arguments(body, base, &call.args)
     }
 

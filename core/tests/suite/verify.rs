@@ -124,6 +124,7 @@ fn rules_that_changed_follow_the_release() {
     for source in [
         statement("call void @llvm.lifetime.start.p0(ptr %p)"),
         statement("%x = ptrtoaddr ptr %p to i64"),
+        statement("call void @llvm.assume(i1 %c) [ \"nonnull\"(ptr %p) ]"),
         statement("atomicrmw uinc_wrap ptr %p, i32 1 monotonic"),
         statement("call ptr @llvm.ptrmask.p0.i32(ptr %p, i32 %a)"),
         statement("store i64 shl (i64 ptrtoint (ptr @g to i64), i64 1), ptr %p"),

@@ -45,7 +45,12 @@ impl Piece for InstId {
             put!(p, "%", p.labels.locals.insts[self.index()], " = ");
         }
         p.operation(self, inst);
-        inst.metadata.iter().for_each(|attachment| put!(p, ", ", attachment));
+        for attachment in &inst.metadata {
+            let is_too_new = p.release < dialect::VECTOR_RANGES
+                && p.ctx.lanes(inst.ty).is_some()
+                && p.ctx[attachment.kind] == *"range";
+            put!(p, (!is_too_new).then_some((", ", attachment)));
+        }
     }
 }
 

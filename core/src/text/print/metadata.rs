@@ -1,6 +1,10 @@
 //! Metadata. A node gets its number when it is first named, so unused nodes are left out.
 
 use super::{labels::Label, *};
+use crate::text::{
+    dialect,
+    lexer::{self, Kind},
+};
 
 impl Piece for MdNodeId {
     fn write(self, printer: &mut Printer) {
@@ -27,7 +31,7 @@ impl Piece for &MdKind {
                 put!(printer, "!", *name, "(");
                 for piece in pieces {
                     match piece {
-                        MdPiece::Text(text) => put!(printer, &**text),
+                        MdPiece::Text(text) => printer.fields(*name, text),
                         MdPiece::Reference(reference) => put!(printer, *reference),
                     }
                 }
@@ -70,6 +74,33 @@ impl Piece for MdOperandId {
 }
 
 impl Printer<'_> {
+    /// Some fields of a specialized node, without those that the release lacks.
+    fn fields(&mut self, node: Symbol, text: &str) {
+        let (node, release) = (&self.ctx[node], self.release);
+        let lacked =
+            dialect::NEW_DEBUG_FIELDS.iter().filter(|new| release < new.2 && new.0 == node);
+        if release >= Release::NEWEST || !lacked.clone().any(|new| text.contains(new.1)) {
+            return put!(self, text);
+        }
+        let (mut written, mut token) = (0, lexer::next(text, 0));
+        while token.kind != Kind::End {
+            let next = lexer::next(text, token.end);
+            let starts_field =
+                token.kind == Kind::Punct(b',') && matches!(next.kind, Kind::Label(_));
+            if starts_field && lacked.clone().any(|new| new.1 == next.text(text)) {
+                let value = lexer::next(text, next.end);
+                if value.kind != Kind::End {
+                    put!(self, &text[written..token.start as usize]);
+                    written = value.end as usize;
+                    token = lexer::next(text, value.end);
+                    continue;
+                }
+            }
+            token = next;
+        }
+        put!(self, &text[written..]);
+    }
+
     /// A value inside metadata, which is poison once its instruction has gone.
     fn described_value(&mut self, value: Value) {
         match value {
