@@ -22,6 +22,9 @@ pub struct Input {
     /// Seeds what outside functions do. Under 0 they return zeros and write nothing.
     #[serde(skip_serializing_if = "is_default")]
     pub world: u32,
+    /// What the first outside calls return, one entry for each integer or float among the results.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub results: Vec<Scalar>,
     /// Seeds where globals and buffers lie. Under 0 they lie apart and well aligned.
     #[serde(skip_serializing_if = "is_default")]
     pub placement: u32,

@@ -104,7 +104,8 @@ pub struct MemoryDifference {
     pub fault: Fault,
     /// The offset of the first of the bytes below.
     pub window: u64,
-    /// Two hex digits a byte, with `?` for a digit that has undef bits, or `PP` for poison.
+    /// Two hex digits a byte, with `?` for a digit that has undef bits, `PP` for poison, or `&&` for
+    /// part of the address of a local.
     pub before: Vec<String>,
     pub after: Vec<String>,
 }
@@ -209,6 +210,17 @@ pub enum Reason {
     Unpaired,
 }
 
+impl Reason {
+    /// Whether a run in this doubt decides nothing, even if the two sides agree.
+    pub(crate) fn rules_out_input(&self) -> bool {
+        matches!(self, Self::Undefined(_) | Self::Unsupported(_))
+    }
+
+    pub(crate) fn unsupported(what: &str) -> Self {
+        Self::Unsupported(what.to_owned())
+    }
+}
+
 /// A resource that a run may exhaust.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]
 #[strum(serialize_all = "lowercase")]
@@ -219,6 +231,9 @@ pub enum Limit {
     CallDepth,
     #[strum(to_string = "value size")]
     ValueSize,
+    #[strum(to_string = "work-items")]
+    WorkItems,
+    Output,
 }
 
 impl fmt::Display for Reason {

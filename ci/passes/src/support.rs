@@ -1,8 +1,8 @@
 use std::{fs, io::Write, path::Path, process::Command, time::Duration};
 
 use anyhow::{Result, ensure};
-use miscomp_core::{Release, ir::*, passes::Pipeline, target::Target, text, verify};
 use cpu_time::ThreadTime;
+use miscomp_core::{Release, ir::*, passes::Pipeline, target::Target, text, verify};
 
 /// The module in a file, unless LLVM 22 would not take it.
 pub fn read(path: &Path) -> Result<Option<Module>> {

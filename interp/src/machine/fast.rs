@@ -1,0 +1,447 @@
+//! The fast path: ops on defined scalars of up to 64 bits, and on memory that holds only those.
+//!
+//! It states no meaning of its own. It calls the shared semantics, or moves bits, and hands over to
+//! [`Machine::step`] the moment that anything is poison, open or in need of a closer look.
+
+use miscomp_core::ir::FloatKind;
+
+use super::Machine;
+use crate::{
+    choices::Role,
+    code::{AccessDetail, Calc, Op, Pc, Reg, Step, Transfer, is_equality},
+    memory::{Memory, TagId, View},
+    semantics::{
+        Pure, float,
+        int::{self, Int, IntOp, Narrow},
+    },
+    value::{Prov, State, Word, low_mask, sign_extend},
+};
+
+/// Why the fast path has stopped.
+pub enum Pause {
+    /// The next op needs the general path.
+    Slow,
+    /// The fuel is used up, at the start of a block.
+    Tired,
+}
+
+/// The register file, without bounds checks: they cost a third of the run time.
+struct Registers<'a>(&'a mut [Word]);
+
+#[allow(unsafe_code, reason = "measured on the benchmark programs")]
+impl Registers<'_> {
+    #[inline(always)]
+    fn get(&self, reg: Reg) -> &Word {
+        debug_assert!(reg.index() < self.0.len());
+        // SAFETY: the compiler only puts registers into ops that it has reserved in this file, for
+        // a module that the verifier accepts, and the file never shrinks.
+        unsafe { self.0.get_unchecked(reg.index()) }
+    }
+
+    /// Sets a register to a value without a mask.
+    #[inline(always)]
+    fn set(&mut self, reg: Reg, bits: u64, meta: u64) {
+        debug_assert!(reg.index() < self.0.len());
+        // SAFETY: as in `get`.
+        let word = unsafe { self.0.get_unchecked_mut(reg.index()) };
+        (word.bits, word.meta) = (bits, meta);
+    }
+
+    #[inline(always)]
+    fn copy(&mut self, dst: Reg, src: Reg) {
+        let word = self.get(src);
+        if word.is_defined() {
+            self.set(dst, word.bits, word.meta)
+        } else {
+            self.0[dst.index()] = *word
+        }
+    }
+
+    /// The first `N` operands, if they are plain bits.
+    #[inline(always)]
+    fn operands<const N: usize>(&self, calc: &Calc) -> Option<[Narrow; 3]> {
+        let words: [&Word; 3] = std::array::from_fn(|index| self.get(calc.args[index.min(N - 1)]));
+        let width = calc.operation.from.into();
+        (words[0].meta | words[1].meta | words[2].meta == 0)
+            .then(|| words.map(|word| Narrow { bits: word.bits, width }))
+    }
+
+    #[inline(always)]
+    fn int<const N: usize>(&mut self, calc: &Calc, op: IntOp) -> Option<()> {
+        let [a, b, c] = self.operands::<N>(calc)?;
+        let result = int::evaluate(op, calc.operation.flags, &a, &b, &c).ok()?;
+        self.set(calc.dst, result.bits, 0);
+        Some(())
+    }
+
+    #[inline(never)]
+    fn any_int(&mut self, calc: &Calc) -> Option<()> {
+        let Pure::Int(op) = calc.operation.pure else { return None };
+        self.int::<3>(calc, op)
+    }
+
+    #[inline(always)]
+    fn compare(&mut self, calc: &Calc, a: &Narrow, b: &Narrow) -> Option<bool> {
+        let Pure::Compare(predicate) = calc.operation.pure else { return None };
+        let holds = int::compare(predicate, calc.operation.flags, a, b).ok()?;
+        self.set(calc.dst, holds.into(), 0);
+        Some(holds)
+    }
+
+    #[inline(always)]
+    fn resize(
+        &mut self,
+        calc: &Calc,
+        resize: impl FnOnce(&Narrow, u32) -> Option<Narrow>,
+    ) -> Option<()> {
+        let [value, ..] = self.operands::<1>(calc)?;
+        self.set(calc.dst, resize(&value, calc.operation.to.into())?.bits, 0);
+        Some(())
+    }
+
+    #[inline(always)]
+    fn compare_pointers(&mut self, calc: &Calc, covers_all: bool) -> Option<()> {
+        let (a, b, width) = (*self.get(calc.args[0]), *self.get(calc.args[1]), calc.operation.from);
+        let same_object = a.meta == b.meta
+            && matches!(calc.operation.pure, Pure::Compare(predicate) if is_equality(predicate));
+        let plain = a.is_defined() && b.is_defined() && width == calc.operation.to && width <= 64;
+        let [a, b] = [a, b].map(|word| Narrow { bits: word.bits, width: width.into() });
+        if plain && (same_object || !covers_all) {
+            self.compare(calc, &a, &b).map(drop)
+        } else {
+            None
+        }
+    }
+
+    #[inline(always)]
+    fn offset(&mut self, step: &Step, index: i64, memory: &Memory) -> Option<()> {
+        let base = *self.get(step.base);
+        let (offset, overflowed) = index.overflowing_mul(step.scale.into());
+        let address = base.bits.wrapping_add_signed(offset);
+        if step.unflagged && base.is_defined() {
+            self.set(step.dst, address & low_mask(step.pointer_width.into()), base.meta);
+            return Some(());
+        }
+        // Within the bounds of one object, no flag can be broken but `nuw`.
+        let view = memory.views.get(base.prov().index())?;
+        let within = |address: u64| address.wrapping_sub(view.base) <= view.size;
+        let fits = u64::from(view.key as u32) == base.meta && within(base.bits) && within(address);
+        (fits && !overflowed && (offset >= 0 || !step.nuw))
+            .then(|| self.set(step.dst, address, base.meta))
+    }
+}
+
+/// An access whose bytes need no closer look.
+#[derive(Clone, Copy)]
+struct Place {
+    at: usize,
+    tag: TagId,
+    swap: bool,
+}
+
+impl Place {
+    #[inline(always)]
+    fn of(
+        registers: &Registers,
+        memory: &Memory,
+        transfer: &Transfer,
+        size: u64,
+        write: bool,
+    ) -> Option<Self> {
+        let pointer = registers.get(transfer.pointer);
+        let view = memory.views.get(pointer.prov().index())?;
+        let (length, floor) = if write {
+            (view.writable, memory.floors.write)
+        } else {
+            (view.readable, memory.floors.read)
+        };
+        let offset = pointer.bits.wrapping_sub(view.base);
+        let allowed = view.key == View::key(pointer.prov(), transfer.class)
+            && pointer.is_defined()
+            && offset < length
+            && offset + size <= length
+            && (pointer.bits as u32 | view.alignment_guard) as u16 & transfer.align_mask == 0
+            && view.born >= floor;
+        allowed.then(|| Self {
+            at: view.start as usize + offset as usize,
+            tag: transfer.tag,
+            swap: transfer.swap,
+        })
+    }
+
+    #[inline(always)]
+    fn is_routine<const N: usize>(self, memory: &Memory, write: bool) -> Option<()> {
+        (self.tag == TagId::NONE || memory.tbaa.is_routine::<N>(self.at, self.tag, write))
+            .then_some(())
+    }
+
+    /// The bits, if every byte is in `state`.
+    #[inline(always)]
+    fn load<const N: usize>(self, memory: &Memory, state: State) -> Option<u64> {
+        let (range, mut raw) = (self.at..self.at + N, [0; 8]);
+        self.is_routine::<N>(memory, false)?;
+        raw[..N].copy_from_slice(memory.bytes.data.get(range.clone())?);
+        let bits = u64::from_le_bytes(raw);
+        (memory.bytes.state.get(range)? == [state.bits(); N])
+            .then(|| if self.swap { bits.swap_bytes() >> (64 - 8 * N) } else { bits })
+    }
+
+    #[inline(always)]
+    fn store<const N: usize>(self, memory: &mut Memory, bits: u64, state: State) -> Option<()> {
+        let range = self.at..self.at + N;
+        self.is_routine::<N>(memory, true)?;
+        let bits = if self.swap { bits.swap_bytes() >> (64 - 8 * N) } else { bits };
+        memory.bytes.data.get_mut(range.clone())?.copy_from_slice(&bits.to_le_bytes()[..N]);
+        memory.bytes.state.get_mut(range)?.copy_from_slice(&[state.bits(); N]);
+        Some(())
+    }
+
+    #[inline(always)]
+    fn load_plain<const N: usize>(
+        self,
+        registers: &mut Registers,
+        memory: &Memory,
+        dst: Reg,
+    ) -> Option<()> {
+        registers.set(dst, self.load::<N>(memory, State::empty())?, 0);
+        Some(())
+    }
+
+    #[inline(always)]
+    fn store_plain<const N: usize>(
+        self,
+        registers: &Registers,
+        memory: &mut Memory,
+        src: Reg,
+    ) -> Option<()> {
+        let value = registers.get(src);
+        if value.meta == 0 { self.store::<N>(memory, value.bits, State::empty()) } else { None }
+    }
+}
+
+#[inline(always)]
+fn load<const N: usize>(
+    registers: &mut Registers,
+    memory: &Memory,
+    transfer: &Transfer,
+) -> Option<()> {
+    Place::of(registers, memory, transfer, N as u64, false)?.load_plain::<N>(
+        registers,
+        memory,
+        transfer.value,
+    )
+}
+
+#[inline(always)]
+fn store<const N: usize>(
+    registers: &Registers,
+    memory: &mut Memory,
+    transfer: &Transfer,
+) -> Option<()> {
+    Place::of(registers, memory, transfer, N as u64, true)?.store_plain::<N>(
+        registers,
+        memory,
+        transfer.value,
+    )
+}
+
+#[inline(always)]
+fn load_pointer<const N: usize>(
+    registers: &mut Registers,
+    memory: &Memory,
+    transfer: &Transfer,
+) -> Option<()> {
+    let place = Place::of(registers, memory, transfer, N as u64, false)?;
+    let bits = place.load::<N>(memory, State::POINTER)?;
+    let provs = memory.bytes.prov.get(place.at..)?.first_chunk::<N>()?;
+    (*provs == [provs[0]; N] && !Prov(provs[0]).is_loan())
+        .then(|| registers.set(transfer.value, bits, provs[0].into()))
+}
+
+#[inline(always)]
+fn store_pointer<const N: usize>(
+    registers: &Registers,
+    memory: &mut Memory,
+    transfer: &Transfer,
+) -> Option<()> {
+    let place = Place::of(registers, memory, transfer, N as u64, true)?;
+    let value =
+        Some(registers.get(transfer.value)).filter(|value| value.meta < Prov::LOAN.into())?;
+    place.store::<N>(memory, value.bits, State::POINTER)?;
+    *memory.bytes.prov.get_mut(place.at..)?.first_chunk_mut::<N>()? = [value.prov().0; N];
+    Some(())
+}
+
+/// Loads or stores several scalars. If it gives up midway, the general path starts over.
+#[inline(never)]
+fn transfer_lanes(
+    registers: &mut Registers,
+    memory: &mut Memory,
+    details: &[AccessDetail],
+    transfer: &Transfer,
+    write: bool,
+) -> Option<()> {
+    let shape = &details.get(transfer.detail.0 as usize)?.shape;
+    let start = Place::of(registers, memory, transfer, shape.size.into(), write)?;
+    shape.fields.iter().try_for_each(|field| {
+        let (place, reg) =
+            (Place { at: start.at + field.offset as usize, ..start }, transfer.value + field.word);
+        match (write, field.bytes) {
+            (false, 1) => place.load_plain::<1>(registers, memory, reg),
+            (false, 2) => place.load_plain::<2>(registers, memory, reg),
+            (false, 4) => place.load_plain::<4>(registers, memory, reg),
+            (false, _) => place.load_plain::<8>(registers, memory, reg),
+            (true, 1) => place.store_plain::<1>(registers, memory, reg),
+            (true, 2) => place.store_plain::<2>(registers, memory, reg),
+            (true, 4) => place.store_plain::<4>(registers, memory, reg),
+            (true, _) => place.store_plain::<8>(registers, memory, reg),
+        }
+    })
+}
+
+impl Machine<'_> {
+    /// Runs ops of the innermost frame for as long as each is simple.
+    pub(super) fn run_fast(&mut self) -> Pause {
+        let Some(frame) = self.frames.last_mut() else { return Pause::Slow };
+        let (ops, memory) = (&frame.code.ops[..], &mut self.memory);
+        let registers = &mut Registers(&mut self.program.registers);
+        let (covers_all, alone) =
+            (self.choices.role == Role::Before, self.choices.role == Role::Alone);
+        let (mut pc, mut fuel) = (frame.pc as usize, self.fuel.left);
+
+        let pause = loop {
+            macro_rules! jump {
+                ($to:expr, $cost:expr) => {{
+                    (pc, fuel) = ($to as usize, fuel - i64::from($cost));
+                    if fuel < 0 {
+                        break Pause::Tired;
+                    }
+                    continue;
+                }};
+            }
+            macro_rules! float {
+                ($real:ty, $kind:expr, $calc:expr) => {
+                    registers.operands::<3>($calc).and_then(|args| {
+                        let bits = float::quick::<$real>(
+                            &$calc.operation,
+                            $kind,
+                            args.map(|arg| arg.bits),
+                            alone,
+                        )?;
+                        registers.set($calc.dst, bits, 0);
+                        Some(())
+                    })
+                };
+            }
+            let done = match &ops[pc] {
+                Op::Add(calc) => registers.int::<2>(calc, IntOp::Add),
+                Op::Sub(calc) => registers.int::<2>(calc, IntOp::Sub),
+                Op::Mul(calc) => registers.int::<2>(calc, IntOp::Mul),
+                Op::And(calc) => registers.int::<2>(calc, IntOp::And),
+                Op::Or(calc) => registers.int::<2>(calc, IntOp::Or),
+                Op::Xor(calc) => registers.int::<2>(calc, IntOp::Xor),
+                Op::Shl(calc) => registers.int::<2>(calc, IntOp::Shl),
+                Op::LShr(calc) => registers.int::<2>(calc, IntOp::LShr),
+                Op::AShr(calc) => registers.int::<2>(calc, IntOp::AShr),
+                Op::Narrow(calc) => registers.any_int(calc),
+                Op::Trunc(calc) => registers
+                    .resize(calc, |value, to| int::trunc(calc.operation.flags, value, to).ok()),
+                Op::ZExt(calc) => registers
+                    .resize(calc, |value, to| int::zext(calc.operation.flags, value, to).ok()),
+                Op::SExt(calc) => registers.resize(calc, |value, to| Some(value.sext(to))),
+                Op::Single(calc) => float!(f32, FloatKind::Float, calc),
+                Op::Double(calc) => float!(f64, FloatKind::Double, calc),
+                Op::Compare(calc) => registers
+                    .operands::<2>(calc)
+                    .and_then(|[a, b, _]| registers.compare(calc, &a, &b))
+                    .map(drop),
+                Op::CompareAndBranch(calc) => {
+                    let holds = registers
+                        .operands::<2>(calc)
+                        .and_then(|[a, b, _]| registers.compare(calc, &a, &b));
+                    match (holds, &ops[pc + 1]) {
+                        (Some(true), Op::Branch { targets, cost, .. }) => jump!(targets[1], *cost),
+                        (Some(false), Op::Branch { targets, cost, .. }) => jump!(targets[0], *cost),
+                        _ => None,
+                    }
+                }
+                Op::ComparePointers(calc, _) => registers.compare_pointers(calc, covers_all),
+
+                &Op::Move { dst, src } => {
+                    registers.copy(dst, src);
+                    Some(())
+                }
+                &Op::Keep { dst, src }
+                | &Op::Choose { dst, src }
+                | &Op::Freeze { dst, src, width: ..=64 } => {
+                    registers.get(src).is_defined().then(|| registers.copy(dst, src))
+                }
+                &Op::Copy { dst, src, words } => {
+                    (0..words).for_each(|word| registers.copy(dst + word, src + word));
+                    Some(())
+                }
+                Op::Select(select) => {
+                    let condition = *registers.get(select.condition);
+                    (condition.meta == 0 && select.width <= 64).then(|| {
+                        registers.copy(select.dst, select.arms[condition.bits as usize & 1])
+                    })
+                }
+                &Op::Require { reg, words: 1 } => registers.get(reg).is_defined().then_some(()),
+
+                Op::Load1(transfer) => load::<1>(registers, memory, transfer),
+                Op::Load2(transfer) => load::<2>(registers, memory, transfer),
+                Op::Load4(transfer) => load::<4>(registers, memory, transfer),
+                Op::Load8(transfer) => load::<8>(registers, memory, transfer),
+                Op::LoadPointer4(transfer) => load_pointer::<4>(registers, memory, transfer),
+                Op::LoadPointer8(transfer) => load_pointer::<8>(registers, memory, transfer),
+                Op::LoadLanes(transfer) => {
+                    transfer_lanes(registers, memory, &self.program.accesses, transfer, false)
+                }
+                Op::Store1(transfer) => store::<1>(registers, memory, transfer),
+                Op::Store2(transfer) => store::<2>(registers, memory, transfer),
+                Op::Store4(transfer) => store::<4>(registers, memory, transfer),
+                Op::Store8(transfer) => store::<8>(registers, memory, transfer),
+                Op::StorePointer4(transfer) => store_pointer::<4>(registers, memory, transfer),
+                Op::StorePointer8(transfer) => store_pointer::<8>(registers, memory, transfer),
+                Op::StoreLanes(transfer) => {
+                    transfer_lanes(registers, memory, &self.program.accesses, transfer, true)
+                }
+                Op::Field(step, _) => registers.offset(step, step.index.into(), memory),
+                Op::Index(step, _) => {
+                    let index = *registers.get(Reg(step.index));
+                    if index.meta == 0 {
+                        registers.offset(
+                            step,
+                            sign_extend(index.bits, step.index_width.into()),
+                            memory,
+                        )
+                    } else {
+                        None
+                    }
+                }
+
+                &Op::Jump { to, cost } => jump!(to, cost),
+                &Op::Branch { condition, targets, cost } => match *registers.get(condition) {
+                    Word { bits: 0, meta: 0, .. } => jump!(targets[0], cost),
+                    Word { meta: 0, .. } => jump!(targets[1], cost),
+                    _ => None,
+                },
+                Op::Switch(switch)
+                    if switch.width <= 64 && registers.get(switch.value).meta == 0 =>
+                {
+                    let case = switch
+                        .cases
+                        .binary_search_by_key(&registers.get(switch.value).bits, |case| case.0);
+                    jump!(case.map_or(switch.default, |index| switch.cases[index].2), switch.cost)
+                }
+                _ => None,
+            };
+            if done.is_none() {
+                break Pause::Slow;
+            }
+            pc += 1;
+        };
+        (frame.pc, self.fuel.left) = (pc as Pc, fuel);
+        pause
+    }
+}

@@ -1,0 +1,314 @@
+//! The globals that an entry can reach, paired across the two sides, and where they lie.
+
+use miscomp_core::{
+    ir::{AddrSpace, Global, GlobalId, GlobalKind, Linkage, Module, UnnamedAddr},
+    target::Role as SpaceRole,
+};
+use rand::{Rng, SeedableRng};
+use rand_xoshiro::SplitMix64;
+use rustc_hash::FxHashMap;
+
+use crate::{
+    Input, Limit, Reason,
+    machine::is_kernel,
+    memory::{Addresses, Region, SpaceInfo, Spaces},
+};
+
+/// Indexes what there is one of for each side.
+pub const BEFORE: usize = 0;
+pub const AFTER: usize = 1;
+
+/// The bytes assumed of a declared array without a length.
+const UNSIZED_BYTES: u64 = 64;
+
+/// A variable of either side or both.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub ids: [Option<GlobalId>; 2],
+    pub name: String,
+    /// Its space in `before`, or else in `after`.
+    pub space: AddrSpace,
+    pub sizes: [u64; 2],
+    pub align: u64,
+    /// Whether it lies at one address on both sides. Otherwise the address is a choice.
+    pub fixed: bool,
+    /// Whether the caller can name it.
+    pub exported: bool,
+    /// Whether the caller can read and write it.
+    pub visible: bool,
+    /// Whether the input may say what it holds.
+    pub supplied: bool,
+    /// Whether it is state of the module's own, which only a second call shows.
+    pub is_state: bool,
+}
+
+/// What the two sides share for one entry.
+#[derive(Clone, Debug, Default)]
+pub struct Scene {
+    pub variables: Vec<Variable>,
+    /// For each side, the addresses of functions that have a significant one.
+    pub functions: [FxHashMap<GlobalId, u64>; 2],
+    /// The addresses that are left for variables and buffers.
+    addresses: Addresses,
+    /// For each space of `before` that has another number in `after`, that number.
+    pub renumbered: Vec<(AddrSpace, AddrSpace)>,
+    /// Whether some space has another null in `after`.
+    pub nulls_differ: bool,
+    pub is_kernel: bool,
+    /// Why a difference between the sides may be none.
+    pub doubt: Option<Reason>,
+}
+
+/// The addresses of one input's objects.
+#[derive(Clone, Debug, Default)]
+pub struct Placement {
+    pub variables: Vec<Option<u64>>,
+    pub buffers: Vec<u64>,
+    /// The launch, if the entry is a kernel.
+    pub launch: Option<crate::Launch>,
+    /// What is left for the objects of the outside world.
+    pub addresses: Addresses,
+}
+
+/// The two modules, with what is worth remembering between their entries.
+pub struct Pairing<'m> {
+    pub modules: [&'m Module; 2],
+    pub spaces: [Spaces<'m>; 2],
+    pub renumbered: Vec<(AddrSpace, AddrSpace)>,
+    names: [FxHashMap<&'m str, GlobalId>; 2],
+    references: [FxHashMap<GlobalId, Vec<GlobalId>>; 2],
+}
+
+impl<'m> Pairing<'m> {
+    pub fn new(
+        modules: [&'m Module; 2],
+        spaces: [Spaces<'m>; 2],
+        renumbered: Vec<(AddrSpace, AddrSpace)>,
+    ) -> Self {
+        let names = modules.map(|module| {
+            module
+                .live_globals()
+                .filter_map(|(id, global)| Some((&module.ctx[global.name?], id)))
+                .collect()
+        });
+        Self { modules, spaces, renumbered, names, references: Default::default() }
+    }
+
+    /// The global of the other side with the same name, of the same kind and in the same space.
+    fn counterpart(&self, side: usize, id: GlobalId) -> Option<GlobalId> {
+        let (own, other) = (self.modules[side], self.modules[1 - side]);
+        let found = if std::ptr::eq(own, other) {
+            id
+        } else {
+            *self.names[1 - side].get(&own.ctx[own.globals[id].name?])?
+        };
+        let mut globals = [&own.globals[id], &other.globals[found]];
+        globals.rotate_left(side);
+        let same_kind = std::mem::discriminant(&globals[BEFORE].kind)
+            == std::mem::discriminant(&globals[AFTER].kind);
+        let is_function = globals[BEFORE].as_function().is_some();
+        (same_kind
+            && (is_function
+                || renumber(&self.renumbered, globals[BEFORE].space) == globals[AFTER].space))
+            .then_some(found)
+    }
+
+    /// The scene of everything that `roots`, each a side and a global, can reach.
+    pub fn scene(&mut self, roots: &[(usize, GlobalId)]) -> Scene {
+        let mut scene = Scene { renumbered: self.renumbered.clone(), ..Scene::default() };
+        scene.is_kernel =
+            roots.first().is_some_and(|&(side, root)| is_kernel(self.modules[side], root));
+        let mut seen: [rustc_hash::FxHashSet<GlobalId>; 2] = Default::default();
+        let mut queue: std::collections::VecDeque<_> = roots.iter().copied().collect();
+        while let Some((side, id)) = queue.pop_front() {
+            if !seen[side].insert(id) {
+                continue;
+            }
+            let mut ids = [Some(id), self.counterpart(side, id)];
+            ids.rotate_left(side);
+            for (side, id) in ids.into_iter().enumerate().filter_map(|(side, id)| Some((side, id?)))
+            {
+                seen[side].insert(id);
+                let module = self.modules[side];
+                let references = self.references[side].entry(id).or_insert_with(|| {
+                    let mut found = indexmap::IndexSet::<_, rustc_hash::FxBuildHasher>::default();
+                    module.for_each_reference(id, |global| found.extend([global]));
+                    found.into_iter().collect()
+                });
+                queue.extend(references.iter().map(|&global| (side, global)));
+            }
+            match self.modules[side].globals[id].kind {
+                GlobalKind::Variable(_) => {
+                    scene.variables.push(self.variable(ids, side, scene.is_kernel))
+                }
+                GlobalKind::Function(_) => self.add_function(&mut scene, ids),
+                _ => {}
+            }
+        }
+        self.note_differences(&mut scene);
+        scene
+    }
+
+    fn variable(&self, ids: [Option<GlobalId>; 2], side: usize, in_kernel: bool) -> Variable {
+        let globals =
+            [BEFORE, AFTER].map(|side| ids[side].map(|id| &self.modules[side].globals[id]));
+        let extents = [BEFORE, AFTER]
+            .map(|side| globals[side].map(|global| extent(self.modules[side], global)));
+        let space =
+            globals[BEFORE].or(globals[side]).map(|global| global.space).unwrap_or_default();
+        let is_shared =
+            self.spaces[if ids[BEFORE].is_some() { BEFORE } else { AFTER }].info(space).role
+                == SpaceRole::Shared;
+        let before = globals[BEFORE].and_then(|global| Some((global, global.as_variable()?)));
+        let (mut fixed, mut exported, mut visible, mut supplied) = (false, false, false, false);
+        if let Some((global, variable)) = before {
+            // A declaration that `after` no longer needs is still the caller's variable.
+            let survives = globals[AFTER].map_or(variable.initializer.is_none(), |after| {
+                global.linkage.is_local() || !after.linkage.is_local()
+            });
+            exported =
+                survives && !global.linkage.is_local() && global.linkage != Linkage::Appending;
+            let is_opaque = variable.initializer.is_none()
+                || variable.externally_initialized
+                || global.linkage.is_interposable();
+            fixed = survives && !is_shared && !(variable.constant && is_nameless(global));
+            visible = exported
+                && !variable.constant
+                && !(is_shared && (in_kernel || globals[AFTER].is_none()));
+            supplied = survives && !is_shared && (visible || is_opaque);
+        }
+        let sizes = [extents[BEFORE], extents[AFTER].or(extents[BEFORE].filter(|_| fixed))]
+            .map(|extent| extent.map_or(0, |(size, _)| size));
+        let align = extents.iter().flatten().map(|(_, align)| *align).max().unwrap_or(1);
+        let is_state = !is_shared
+            && before
+                .is_some_and(|(global, variable)| global.linkage.is_local() && !variable.constant);
+        let name = ids[side].map_or("", |id| self.modules[side].name_of(id)).to_owned();
+        Variable { ids, name, space, sizes, align, fixed, exported, visible, supplied, is_state }
+    }
+
+    fn add_function(&self, scene: &mut Scene, ids: [Option<GlobalId>; 2]) {
+        let [Some(before), Some(after)] = ids else { return };
+        let (module, global) = (self.modules[BEFORE], &self.modules[BEFORE].globals[before]);
+        if !module.bodies[before].is_declaration()
+            && self.modules[AFTER].bodies[after].is_declaration()
+        {
+            scene.doubt = Some(Reason::unsupported("a function whose body is dropped"));
+        }
+        let align = global
+            .align
+            .max(self.modules[AFTER].globals[after].align)
+            .map_or(16, |align| align.bytes().max(16));
+        let space = self.spaces[BEFORE].info(global.space);
+        if !is_nameless(global)
+            && let Some(address) = scene.addresses.take(&space, Region::Fixed, 1, align, 0)
+        {
+            scene.functions[BEFORE].insert(before, address);
+            scene.functions[AFTER].insert(after, address);
+        }
+    }
+
+    fn note_differences(&self, scene: &mut Scene) {
+        let [before, after] = self.spaces;
+        for number in before
+            .target
+            .spaces
+            .iter()
+            .map(|space| space.number)
+            .filter(|_| !std::ptr::eq(before.target, after.target))
+        {
+            let (old, new) = (before.info(number), after.info(renumber(&self.renumbered, number)));
+            scene.nulls_differ |= old.null != new.null;
+            if (old.width, old.aperture) != (new.width, new.aperture) {
+                scene.doubt = Some(Reason::unsupported(
+                    "a space map that changes the width or aperture of a space",
+                ));
+            }
+        }
+        if self.names[BEFORE].contains_key("llvm.global_ctors") {
+            let constructors = |side: usize| {
+                let id = self.names[side].get("llvm.global_ctors")?;
+                self.modules[side].ctx.member_count(self.modules[side].globals[*id].value_ty)
+            };
+            if constructors(BEFORE) != constructors(AFTER) {
+                scene.doubt =
+                    Some(Reason::unsupported("constructors that were run at compile time"));
+            }
+        }
+    }
+}
+
+fn renumber(pairs: &[(AddrSpace, AddrSpace)], space: AddrSpace) -> AddrSpace {
+    pairs.iter().find(|pair| pair.0 == space).map_or(space, |pair| pair.1)
+}
+
+/// Whether nothing may depend on the address of a global.
+fn is_nameless(global: &Global) -> bool {
+    global
+        .unnamed_addr
+        .is_some_and(|scope| scope == UnnamedAddr::Global || global.linkage.is_local())
+}
+
+/// The size of a variable, and the alignment that LLVM may assume of it.
+fn extent(module: &Module, global: &Global) -> (u64, u64) {
+    let layout = module.ctx.layout_of(global.value_ty);
+    let is_defined = global.as_variable().is_some_and(|variable| variable.initializer.is_some());
+    let assumed = match is_defined {
+        true if layout.bits > 128 => layout.align.preferred.bytes().max(16),
+        true => layout.align.preferred.bytes(),
+        false => layout.align.abi.bytes(),
+    };
+    let size =
+        if layout.alloc_size == 0 && !is_defined { UNSIZED_BYTES } else { layout.alloc_size };
+    (size, global.align.map_or(assumed, |align| align.bytes()))
+}
+
+impl Scene {
+    /// The number that a space of `before` has on `side`.
+    pub fn space_on(&self, side: usize, space: AddrSpace) -> AddrSpace {
+        if side == AFTER { renumber(&self.renumbered, space) } else { space }
+    }
+
+    /// Gives addresses to the variables and to the buffers of `input`. `spaces` are `before`'s.
+    pub fn place(&self, spaces: &Spaces, input: &Input) -> Result<Placement, Limit> {
+        let mut placement = Placement { addresses: self.addresses.clone(), ..Placement::default() };
+        let mut rng = SplitMix64::seed_from_u64(input.placement.into());
+        let mut at_zero = Vec::new();
+        let mut place = |space: SpaceInfo, size: u64, align: u64| {
+            if input.placement == 0 {
+                return placement.addresses.take(&space, Region::Fixed, size, align.max(64), 64);
+            }
+            if space.object_at_zero
+                && !at_zero.contains(&space.store)
+                && size < 1 << 16
+                && space.reach() >= 24
+                && rng.random_bool(0.75)
+            {
+                at_zero.push(space.store);
+                return Some(0);
+            }
+            placement.addresses.take(
+                &space,
+                Region::Fixed,
+                size,
+                align,
+                if rng.random_bool(0.5) { 0 } else { rng.random_range(0..64) },
+            )
+        };
+        for buffer in &input.buffers {
+            let align = buffer.align.clamp(1, 1 << 32).next_power_of_two();
+            placement.buffers.push(
+                place(spaces.info(buffer.space), buffer.contents.bytes.len() as u64, align)
+                    .ok_or(Limit::Memory)?,
+            );
+        }
+        for variable in &self.variables {
+            let size = variable.sizes[BEFORE].max(variable.sizes[AFTER]);
+            let address = variable.fixed.then(|| {
+                place(spaces.info(variable.space), size, variable.align).ok_or(Limit::Memory)
+            });
+            placement.variables.push(address.transpose()?);
+        }
+        Ok(placement)
+    }
+}
