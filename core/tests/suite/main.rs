@@ -2,6 +2,7 @@
 
 mod analysis;
 mod builder;
+mod changes;
 mod graphs;
 mod llvm;
 mod pipeline;
