@@ -1,0 +1,195 @@
+//! Where the threads of a run bring what they see.
+
+use std::{
+    collections::BTreeMap,
+    path::PathBuf,
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::{Duration, Instant},
+};
+
+use crate::{
+    Error, Finding, Report, Result, Sample, Tally,
+    case::{self, Provenance},
+    oracle::{Conclusion, Examined, Oracle},
+    progress::Progress,
+    store::{self, Stored},
+    triage::{self, Group, Status, Triage},
+};
+
+/// When the timeline has this many points, every other one is dropped.
+const MAX_SAMPLES: usize = 400;
+
+/// Confirms, triages and stores findings, and keeps the counts.
+pub struct Collector {
+    triage: Triage,
+    folder: Option<PathBuf>,
+    provenance: Provenance,
+    start: Instant,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    report: Report,
+    progress: Progress,
+    /// Findings so far, duplicates included.
+    seen: u64,
+    sample_interval: f64,
+    /// The text and file of each group's case, by its name.
+    cases: BTreeMap<String, (String, Stored)>,
+}
+
+impl Collector {
+    /// Cases go to `folder`, if there is one.
+    pub fn new(
+        settings: triage::Settings,
+        folder: Option<PathBuf>,
+        provenance: Provenance,
+        progress: Progress,
+    ) -> Self {
+        let state = State { progress, sample_interval: 0.05, ..State::default() }.into();
+        Self { triage: Triage::new(settings), folder, provenance, start: Instant::now(), state }
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        self.start.elapsed()
+    }
+
+    pub fn stream(&self) -> triage::Stream<'_> {
+        self.triage.stream()
+    }
+
+    /// Confirms and files the finding in `examined`, if it holds one. One that does not recur becomes
+    /// inconclusive. Returns whether it fails the run.
+    pub fn file(
+        &self,
+        stream: &mut triage::Stream<'_>,
+        oracle: &Oracle,
+        examined: &mut Examined,
+        origin: String,
+    ) -> Result<bool> {
+        let Conclusion::Finding(raw) = &examined.conclusion else { return Ok(false) };
+        let Some(finding) = oracle.confirm(raw)? else {
+            let reason = format!("a {} that did not recur", raw.kind());
+            examined.conclusion = Conclusion::Inconclusive(reason);
+            return Ok(false);
+        };
+        let finding = Finding { origin, ..finding };
+        // Reduction takes time, and a run that is killed meanwhile must not lose the finding.
+        let stem = format!("unreduced-{:08x}", finding.before.fingerprint() as u32);
+        let unreduced = (self.folder.as_ref()).and_then(|folder| {
+            store::add(folder, &stem, &case::of(&finding, &self.provenance)).ok()
+        });
+        let filed = stream.file(oracle, finding).inspect_err(|_| {
+            if let Some(Stored { path, .. }) = &unreduced {
+                self.note(format!("a finding that was not yet reduced is in {}", path.display()));
+            }
+        })?;
+        if filed.as_ref().is_none_or(|group| self.store(group)) {
+            // It goes even if it was there before: then an earlier run was killed at this point.
+            unreduced.into_iter().for_each(|stored| Stored { created: true, ..stored }.withdraw());
+        }
+        Ok(filed.is_some_and(|group| group.status == Status::New))
+    }
+
+    /// Adds to the counts. `findings` includes duplicates.
+    pub fn count(&self, tally: Tally, findings: u64) {
+        let (elapsed, mut state) = (self.elapsed(), self.state());
+        let State { report, progress, seen, sample_interval, cases } = &mut *state;
+        report.tally.add(tally);
+        *seen += findings;
+        let Tally { programs, changed, conclusive, .. } = report.tally;
+        let seconds = elapsed.as_secs_f64();
+        if report.timeline.last().is_none_or(|last| seconds >= last.seconds + *sample_interval) {
+            report.timeline.push(Sample { seconds, programs, findings: *seen });
+            if report.timeline.len() == MAX_SAMPLES {
+                report.timeline = report.timeline.iter().copied().step_by(2).collect();
+                *sample_interval *= 2.0;
+            }
+        }
+        progress.update(elapsed, || {
+            let (rate, cases) = (programs as f64 / seconds, cases.len());
+            format!(
+                "{seconds:.0} s: {programs} checked ({rate:.0}/s), {changed} changed, \
+                 {conclusive} conclusive, {cases} cases"
+            )
+        });
+    }
+
+    pub fn tally(&self) -> Tally {
+        self.state().report.tally.clone()
+    }
+
+    pub fn note(&self, note: String) {
+        self.state().report.notes.push(note);
+    }
+
+    /// Records an error that the run goes on after.
+    pub fn error(&self, error: &Error) {
+        self.state().report.errors.push(error.to_string());
+    }
+
+    /// Ends the run. An error that ended it early is returned, unless there is something to report.
+    pub fn finish(self, title: String, ending: Result<()>) -> Result<Report> {
+        let mut groups = self.triage.groups();
+        groups.iter().for_each(|group| _ = self.store(group));
+        let mut cases = std::mem::take(&mut self.state().cases);
+        for group in &mut groups {
+            group.path = cases.remove(&group.name).map(|(_, stored)| stored.path);
+        }
+        // These were merged into other groups since they were written.
+        cases.into_values().for_each(|(_, stored)| stored.withdraw());
+        let elapsed = self.elapsed();
+        let State { mut report, seen, .. } =
+            self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
+        match ending {
+            Ok(()) => {}
+            Err(Error::Interrupted) => report.interrupted = true,
+            Err(error) if groups.is_empty() && report.notes.is_empty() => return Err(error),
+            Err(error) => report.errors.push(error.to_string()),
+        }
+        let Tally { programs, decided, conclusive, .. } = report.tally;
+        report.timeline.push(Sample { seconds: elapsed.as_secs_f64(), programs, findings: seen });
+        report.errors.sort();
+        report.errors.dedup();
+        let undecided = programs == 0 || decided == 0 && conclusive < programs;
+        Ok(Report { title, groups, elapsed, undecided, ..report })
+    }
+
+    /// Brings the case file of a group up to date. Returns false if it cannot be written.
+    fn store(&self, group: &Group) -> bool {
+        let (Some(folder), Status::New | Status::Tolerated) = (&self.folder, group.status) else {
+            return true;
+        };
+        let text = case::of(&group.finding, &self.provenance);
+        let mut state = self.state();
+        let old = state.cases.remove(&group.name);
+        let is_first = old.is_none();
+        let stored = match old {
+            Some((same, stored)) if same == text && stored.path.exists() => Ok(stored),
+            Some((_, stored)) if stored.created => {
+                store::write_atomically(&stored.path, &text).map(|()| stored)
+            }
+            _ => store::add(folder, &group.name, &text),
+        };
+        match stored {
+            Ok(stored) => {
+                if is_first {
+                    let (kind, path) = (group.finding.kind(), stored.path.display());
+                    let tolerated = if group.finding.is_tolerated() { "tolerated " } else { "" };
+                    state.progress.announce(&format!("found a {tolerated}{kind}: {path}"));
+                }
+                state.cases.insert(group.name.clone(), (text, stored));
+                true
+            }
+            Err(error) => {
+                state.report.errors.push(format!("cannot write a case to {error}"));
+                false
+            }
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,8 @@
+//! The `miscomp` command.
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    miscomp::cli::main()
+}

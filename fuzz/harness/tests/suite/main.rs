@@ -1,0 +1,11 @@
+//! The tests of `miscomp`, in one binary.
+
+mod campaign;
+mod check;
+mod compare;
+mod corpus;
+mod library;
+mod llvms;
+mod run;
+mod support;
+mod usage;
