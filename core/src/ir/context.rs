@@ -171,6 +171,11 @@ impl Context {
         self.types[named.index()] = OnceLock::new();
     }
 
+    /// The identified structs that have fields, in the order in which they got them.
+    pub(crate) fn defined_structs(&self) -> impl Iterator<Item = (TypeId, &StructBody)> {
+        self.struct_bodies.iter().map(|(&ty, body)| (ty, body))
+    }
+
     /// The fields of a literal or identified struct; `None` for opaque structs and other types.
     #[inline]
     pub fn struct_body(&self, ty: TypeId) -> Option<&StructBody> {

@@ -32,14 +32,7 @@ impl<'m> Printer<'m> {
 
         self.header();
         paragraph(self);
-        for (ty, _) in ctx.types().filter(|(_, ty)| matches!(ty, Type::Named(_))) {
-            put!(self, ty, " = type ");
-            match ctx.struct_body(ty) {
-                Some(body) => types::write_struct(&mut self.out, ctx, body),
-                None => put!(self, "opaque"),
-            }
-            put!(self, "\n");
-        }
+        self.structs();
         paragraph(self);
         for &(name, kind) in &module.comdats {
             types::write_name(&mut self.out, '$', &ctx[name]);
@@ -70,6 +63,20 @@ impl<'m> Printer<'m> {
             self.out.pop();
         }
         Ok(())
+    }
+
+    fn structs(&mut self) {
+        let ctx = self.ctx;
+        for (id, ty) in ctx.types() {
+            if matches!(ty, Type::Named(_)) && ctx.struct_body(id).is_none() {
+                put!(self, id, " = type opaque\n");
+            }
+        }
+        for (id, body) in ctx.defined_structs() {
+            put!(self, id, " = type ");
+            types::write_struct(&mut self.out, ctx, body);
+            put!(self, "\n");
+        }
     }
 
     fn header(&mut self) {

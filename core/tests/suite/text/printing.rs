@@ -37,6 +37,12 @@ fn parts_have_the_names_of_the_whole() {
 }
 
 #[test]
+fn structs_keep_their_order() {
+    let source = "%a = type { %b }\n%b = type { %c }\n%c = type {}\n";
+    assert_eq!(reprint(source), source);
+}
+
+#[test]
 fn streaming_gives_the_same_text() {
     let source: String = (0..3000)
         .map(|at| format!("declare !a !{at} void @f{at}()\n!{at} = !{{i32 {at}}}\n"))
