@@ -15,13 +15,21 @@ use crate::{Error, Result};
 
 /// Replaces the file at `path`, or creates it.
 pub fn write_atomically(path: &Path, contents: &str) -> Result<()> {
+    stream_atomically(path, |file| file.write_all(contents.as_bytes()))
+}
+
+/// Like [`write_atomically`], with contents that `fill` writes.
+pub fn stream_atomically(
+    path: &Path,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
     let write = || match fs::metadata(path) {
         // Renaming over a device or a pipe would replace it.
-        Ok(existing) if !existing.is_file() => fs::write(path, contents),
+        Ok(existing) if !existing.is_file() => fill(&mut fs::File::create(path)?),
         existing => {
             let path = if existing.is_ok() { path.canonicalize()? } else { path.to_owned() };
             let folder = path.parent().filter(|folder| *folder != Path::new(""));
-            stage(folder.unwrap_or(Path::new(".")), contents)?.persist(&path)?;
+            stage(folder.unwrap_or(Path::new(".")), fill)?.persist(&path)?;
             Ok(())
         }
     };
@@ -49,7 +57,7 @@ impl Stored {
 pub fn add(folder: &Path, stem: &str, contents: &str) -> Result<Stored> {
     let add = || {
         fs::create_dir_all(folder)?;
-        let mut staged = stage(folder, contents)?;
+        let mut staged = stage(folder, |file| file.write_all(contents.as_bytes()))?;
         let mut path = folder.join(format!("{stem}.ll"));
         for attempt in 0u32.. {
             match staged.persist_noclobber(&path) {
@@ -71,11 +79,14 @@ pub fn add(folder: &Path, stem: &str, contents: &str) -> Result<Stored> {
 }
 
 /// A complete copy under a hidden name, which readers of the folder pass over.
-fn stage(folder: &Path, contents: &str) -> io::Result<NamedTempFile> {
+fn stage(
+    folder: &Path,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<NamedTempFile> {
     let mut file = tempfile::Builder::new()
         .prefix(".miscomp-")
         .permissions(Permissions::from_mode(0o666))
         .tempfile_in(folder)?;
-    file.as_file_mut().write_all(contents.as_bytes())?;
+    fill(file.as_file_mut())?;
     Ok(file)
 }

@@ -262,6 +262,8 @@ impl<'t> Reader<'t, '_> {
         let found = match self.token.kind {
             Kind::End => "the end of the text".to_owned(),
             Kind::Invalid if self.text() == "\"" => "a string that never ends".to_owned(),
+            Kind::Invalid if self.text() == "\u{a0}" => "a no-break space".to_owned(),
+            Kind::Invalid if self.text() == "\u{1b}" => "a terminal's colour code".to_owned(),
             _ => format!("`{}`", self.spelled(self.token.start)),
         };
         fail(self.token.start, Cause::Expected { expected: what.to_string(), found })

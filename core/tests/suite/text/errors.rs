@@ -45,7 +45,10 @@ fn errors_name_line_column_and_cause() {
         ("!a = !{!1}".into(), "1:8: `!1` is used but never defined"),
         ("%a = type { %b }\n%b = type { [1 x %a] }".into(), "1:1: the struct `%a` contains itself"),
         ("target datalayout = \"q\"".into(), "1:21: malformed datalayout specification `q`"),
-        ("\u{1b}[31m".into(), "1:1: expected a definition or a declaration, found `\\u{1b}`"),
+        (
+            "\u{1b}[31m".into(),
+            "1:1: expected a definition or a declaration, found a terminal's colour code",
+        ),
         ("; one\r; two\r?".into(), "3:1: expected a definition or a declaration, found `?`"),
     ] {
         assert_eq!(text::parse(&source).unwrap_err().to_string(), message);

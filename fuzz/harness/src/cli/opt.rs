@@ -1,4 +1,7 @@
-use std::path::{Path, PathBuf};
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+};
 
 use clap::Args;
 use miscomp_core::{Release, text};
@@ -58,12 +61,12 @@ impl Opt {
             output::complain(format!("{}: {} {what}", path.display(), subject.name()));
             Ok(Exit::FINDING)
         };
-        let text = if spec.kind == Kind::Builtin && passes.is_empty() {
-            text::print(&loaded.module, dialect)
+        let result = if spec.kind == Kind::Builtin && passes.is_empty() {
+            Ok(loaded.module)
         } else {
             match subject.run(&loaded.module, &loaded.target)? {
-                Outcome::Transformed { module, .. } => text::print(&module, dialect),
-                Outcome::Unreadable { text, .. } => text,
+                Outcome::Transformed { module, .. } => Ok(module.into()),
+                Outcome::Unreadable { text, .. } => Err(text),
                 Outcome::Crash(crash) => {
                     return fail(format!("crashed: {}\n{}", crash.site, crash.message));
                 }
@@ -77,17 +80,26 @@ impl Opt {
             }
         };
         let file = self.output.as_deref().filter(|&file| file != Path::new("-"));
-        file.map(|file| store::write_atomically(file, &text)).transpose()?;
+        let write = |out: &mut dyn Write| match &result {
+            Ok(module) => text::print_to(out, module, dialect),
+            Err(unreadable) => out.write_all(unreadable.as_bytes()),
+        };
+        file.map(|file| store::stream_atomically(file, write)).transpose()?;
         match (common.format, file) {
-            (Format::Json, None) => output::print_json(&json!({ "schema": SCHEMA, "ir": text }))?,
+            (Format::Json, None) => {
+                let text = result
+                    .as_ref()
+                    .map_or_else(String::clone, |module| text::print(module, dialect));
+                output::print_json(&json!({ "schema": SCHEMA, "ir": text }))?
+            }
             (Format::Json, Some(file)) => {
                 output::print_json(&json!({ "schema": SCHEMA, "paths": [file.to_string_lossy()] }))?
             }
-            (_, None) => output::print(text)?,
+            (_, None) => output::stream(write)?,
             (_, Some(_)) => {}
         }
         // The process ends here, and freeing a large module piece by piece takes a while.
-        std::mem::forget(loaded);
+        std::mem::forget(result);
         Ok(Exit::OK)
     }
 }

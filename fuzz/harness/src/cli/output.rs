@@ -44,20 +44,28 @@ impl Exit {
 
 /// Writes to standard output. A reader that has gone away wants no more, which is no error.
 pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
-    write_to(io::stdout().lock(), text.as_ref())
+    stream(|stdout| stdout.write_all(text.as_ref()))
+}
+
+/// Like [`print`], with text that `fill` writes.
+pub fn stream(fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    write_to(io::stdout().lock(), fill)
 }
 
 /// Like [`print`], with the colours removed unless they are wanted.
 pub fn print_colored(text: impl ToString) -> Result<()> {
-    write_to(anstream::stdout().lock(), text.to_string().as_bytes())
+    write_to(anstream::stdout().lock(), |stdout| stdout.write_all(text.to_string().as_bytes()))
 }
 
 pub fn print_json(object: &Value) -> Result<()> {
     print(format!("{object:#}\n"))
 }
 
-fn write_to(mut stdout: impl Write, bytes: &[u8]) -> Result<()> {
-    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+fn write_to(
+    mut stdout: impl Write,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
+    match fill(&mut stdout).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(Error::io(Path::new("standard output"))(error))
         }
