@@ -70,9 +70,15 @@ pub fn print_function(module: &Module, function: GlobalId, release: Release) -> 
     printer.out
 }
 
-/// The name of a global as the text has it: `@main`, `@"a b"` or `@0`.
+/// The name of a global: `@main`, `@"a b"` or `@0`. Only a number takes a walk over the module.
 pub fn print_name(module: &Module, global: GlobalId) -> String {
-    Printer::new(module, Release::NEWEST).take(global)
+    let name = module.name_of(global);
+    if name.is_empty() {
+        return Printer::new(module, Release::NEWEST).take(global);
+    }
+    let mut text = String::with_capacity(name.len() + 3);
+    types::write_name(&mut text, '@', name);
+    text
 }
 
 /// A type, such as `<4 x i32>`.
@@ -91,7 +97,7 @@ pub fn print_const(module: &Module, constant: ConstId) -> String {
 pub struct Listing<'m>(Printer<'m>);
 
 impl<'m> Listing<'m> {
-    /// Names the values and blocks of `function`.
+    /// Names the values and blocks of `function`, which takes a walk over it.
     pub fn new(module: &'m Module, function: GlobalId) -> Self {
         let mut printer = Printer::new(module, Release::NEWEST);
         printer.enter(function);
