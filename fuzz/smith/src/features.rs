@@ -63,6 +63,7 @@ features! {
         Address:      20, 6, anywhere,      address_statement;
         GuardedAccess: 12, 3, can_nest,     guarded_access_statement;
         GuardedNumber: 12, 3, can_nest,     guarded_number_statement;
+        Initializer:   8, 3, anywhere,      initializer_statement;
         Equality:      4, 3, can_nest,      equality_statement;
         Heap:          5, 3, has_library,   heap_statement;
 
@@ -78,6 +79,7 @@ features! {
         Echo:         35, 5, can_nest,      echo_statement;
 
         Outside:      20, 3, anywhere,      outside_statement;
+        Invoke:        5, 2, has_library,   invoke_statement;
         Helper:       18, 3, can_define,    helper_statement;
         Recursion:    10, 3, can_recurse,   recursion_statement;
         WorkItem:     20, 2, in_kernel,     work_item_statement;
@@ -158,6 +160,7 @@ features! {
         Correlation: 45;
         ConstantPhis: 35;
         ConstantConditions: 12;
+        BranchWeights: 8;
         /// Both arms of a branch hold nearly the same code.
         TwinArms: 25;
         Irreducible: 18;

@@ -288,40 +288,6 @@ impl Smith<'_> {
         }
     }
 
-    /// A masked load or store of adjacent elements.
-    pub fn masked_statement(&mut self) {
-        let lanes = self.lane_count().min(8);
-        let pointer = self.array_of_at_least(lanes, true);
-        let Some(place) = pointer.place() else { return };
-        let ty = self.ctx_mut().vector_ty(lanes, place.view);
-        if self.objects[place.object].reserved != 0 || !self.is_initialized(place, self.size_of(ty))
-        {
-            return;
-        }
-        let mask_ty = self.ctx_mut().vector_ty(lanes, TypeId::I1);
-        let (mask, data) = (self.right_operand(mask_ty, Risk::None), self.operand(ty));
-        let align = self.int(TypeId::I32, place.align.bytes());
-        let is_load = self.dice.flip();
-        let mut args = if is_load {
-            vec![pointer, align, mask, data]
-        } else {
-            vec![data, pointer, align, mask]
-        };
-        let position = usize::from(!is_load);
-        if self.since(22) {
-            args.remove(position + 1);
-        }
-        let (name, result) =
-            if is_load { ("llvm.masked.load", ty) } else { ("llvm.masked.store", TypeId::VOID) };
-        let call = self.intrinsic(name, &[ty, pointer.ty], result, &args);
-        if self.since(22) {
-            self.align_argument(call, position, place.align);
-        }
-        if is_load {
-            self.offer(call);
-        }
-    }
-
     pub fn align_argument(&mut self, call: Val, position: usize, align: Align) {
         let attrs = self.ctx_mut().attr_set([Attr::Align(align)]);
         self.call_of(call).attrs.set_param(position, attrs);

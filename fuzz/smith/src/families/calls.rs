@@ -87,6 +87,43 @@ impl Smith<'_> {
         }
     }
 
+    /// An `invoke`, whose handler never runs.
+    pub fn invoke_statement(&mut self) {
+        let result = if self.dice.chance(70) { self.int_ty() } else { TypeId::VOID };
+        let val = self.call_outside("opaque", &[], result, &[]);
+        let [normal, handler, after] = [(); 3].map(|()| self.label());
+        let call = Box::new(self.call_of(val).clone());
+        let invoke =
+            InstKind::Invoke { call, normal: self.edge(normal), unwind: self.edge(handler) };
+        self.body_mut()[val.value.as_inst().expect("a call")].kind = invoke;
+        self.never_taken(handler);
+        let signature = self.signature(TypeId::I32, &[]);
+        let personality =
+            self.shop.declaration("personality", &[], signature, |_| Attributes::default());
+        let personality = Some(self.shop.module.address_of(personality));
+        let function =
+            self.shop.module.globals[self.frame.function].as_function_mut().expect("a function");
+        function.personality = function.personality.or(personality);
+
+        self.enter(handler);
+        let exception = self.ctx_mut().struct_ty(&[TypeId::PTR, TypeId::I32], false);
+        let exception =
+            self.emit(InstKind::LandingPad { cleanup: true, clauses: Vec::new() }, exception);
+        self.nested(0, 1);
+        if self.dice.flip() {
+            self.jump(after);
+        } else {
+            self.emit(InstKind::Resume(exception.value), TypeId::VOID);
+        }
+        self.enter(normal);
+        if result != TypeId::VOID {
+            self.offer(val);
+        }
+        self.nested(0, 1);
+        self.jump(after);
+        self.join(after);
+    }
+
     /// Calls a helper: one that suits the pointers at hand, or a new one.
     pub fn helper_statement(&mut self) {
         let suits = |smith: &Self, helper: &Helper| {

@@ -4,9 +4,42 @@
 use miscomp_core::ir::*;
 use smallvec::SmallVec;
 
-use crate::{features::Feature, smith::Smith};
+use crate::{
+    Scope,
+    features::Feature,
+    smith::{Pointer, Risk, Smith},
+};
 
 impl Smith<'_> {
+    /// Reads one scalar of a new variable.
+    pub fn initializer_statement(&mut self) {
+        let global = self.forked(Self::data_variable);
+        let header = &mut self.shop.module.globals[global];
+        let whole = header.value_ty;
+        // Its contents are the initializer's only if the caller cannot change them.
+        header.linkage = Linkage::Internal;
+        let (mut ty, mut indices) = (whole, vec![self.int(TypeId::I32, 0)]);
+        while self.ctx().is_aggregate(ty) {
+            let index = self.dice.below(self.member_count(ty));
+            ty = self.member(ty, index).0;
+            indices.push(self.int(TypeId::I32, index));
+        }
+        let base = self.address_of(global);
+        let ptr = self.gep(whole, base, &indices, Flags::INBOUNDS).value;
+        let mut val = self.emit(InstKind::Load { ptr, access: Access::plain(Align::ONE) }, ty);
+        if self.ctx().lanes(ty).is_some() {
+            let index = self.lane_index(ty);
+            val = self.extract_lane(val, index).pointing(Pointer::default());
+        }
+
+        match self.has(Feature::Undef) {
+            true if !self.is_pointer(val.ty) => _ = self.offer(val.risking(Risk::Undef)),
+            true => {}
+            false if self.is_pointer(val.ty) => self.inspect(val),
+            false => _ = self.offer(val),
+        }
+    }
+
     /// Adds an external variable.
     pub fn data_variable(&mut self) -> GlobalId {
         let ty = self.data_ty(2);
@@ -96,7 +129,9 @@ impl Smith<'_> {
         let space = self.space_of(ty);
         let spaces = &self.shop.spaces;
         let has_variables = [Some(spaces.global), spaces.constant].contains(&Some(space))
-            || Some(space) == spaces.shared && self.has(Feature::Globals);
+            || Some(space) == spaces.shared
+                && self.scope == Scope::Data
+                && self.has(Feature::Globals);
         match self.dice.below(10) {
             0 | 1 if self.has(Feature::Nulls) => self.ctx_mut().zero(ty),
             2 | 3 if self.has(Feature::Nulls) && space != self.shop.spaces.flat => {

@@ -17,6 +17,7 @@ mod initializers;
 mod library;
 mod locations;
 mod loops;
+mod masked;
 mod nests;
 mod objects;
 mod pointers;

@@ -58,7 +58,19 @@ impl Smith<'_> {
 
     pub fn branch(&mut self, condition: Val, if_true: LabelId, if_false: LabelId) {
         let (if_true, if_false) = (self.edge(if_true), self.edge(if_false));
-        self.emit(InstKind::CondBr { condition: condition.value, if_true, if_false }, TypeId::VOID);
+        let branch = self
+            .emit(InstKind::CondBr { condition: condition.value, if_true, if_false }, TypeId::VOID);
+        if self.sometimes(Feature::BranchWeights) {
+            let weights = self.dice.pick(&[[1, 2000], [2000, 1], [3, 2], [0, 1]]);
+            let Module { ctx, metadata, .. } = &mut self.shop.module;
+            let [a, b] = weights.map(|weight| Metadata::Const(ctx.int(TypeId::I32, weight)));
+            let node = metadata.push(MdNode::tuple([
+                Metadata::String(ctx.symbol("branch_weights")),
+                a,
+                b,
+            ]));
+            self.attach(branch, "prof", node);
+        }
     }
 
     /// Goes to `label` if `condition` is `when`, and else on in a new block.

@@ -150,7 +150,8 @@ impl Smith<'_> {
         };
         let global = &mut self.shop.module.globals[self.frame.function];
         global.value_ty = signature;
-        global.kind = GlobalKind::Function(Function { attrs, convention, ..Function::default() });
+        let function = global.as_function_mut().expect("a function");
+        (function.attrs, function.convention) = (attrs, convention);
         result
     }
 
@@ -224,7 +225,10 @@ impl Smith<'_> {
                 (Attr::DereferenceableOrNull(room), sized && nullable && val.ty == TypeId::PTR),
                 (Attr::Align(place.align), !nullable),
                 (AttrFlag::NonNull.into(), !nullable && val.ty == TypeId::PTR),
-                (AttrFlag::NoAlias.into(), is_buffer && !object.overlaps),
+                (
+                    AttrFlag::NoAlias.into(),
+                    is_buffer && !object.overlaps && !self.has(Feature::IntegerPointers),
+                ),
                 (AttrFlag::NoCapture.into(), !conduct.captures),
                 (AttrFlag::ReadOnly.into(), !object.writable),
                 (
@@ -252,7 +256,10 @@ impl Smith<'_> {
                         conduct.interacts |= !access.is_plain();
                         conduct.captures |= is_pointer(*value);
                     }
-                    InstKind::Fence(_) | InstKind::AtomicRmw { .. } | InstKind::CmpXchg { .. } => {
+                    InstKind::Fence(_)
+                    | InstKind::AtomicRmw { .. }
+                    | InstKind::CmpXchg { .. }
+                    | InstKind::Invoke { .. } => {
                         conduct.interacts = true;
                     }
                     InstKind::Call(call) => {

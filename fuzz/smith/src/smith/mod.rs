@@ -11,6 +11,7 @@ mod indices;
 mod observe;
 mod operands;
 mod parameters;
+mod promises;
 mod types;
 
 use miscomp_core::{
@@ -118,15 +119,22 @@ impl<'a> Smith<'a> {
         let function = self.frame.function;
         let functions = self.helpers.iter().map(|helper| helper.function).chain([function]);
         let size = functions.map(|id| self.shop.module.bodies[id].insts.len()).sum();
-        Entry { function, hints: self.hints(), size }
+        let hints = self.hints();
+        if self.has(Feature::EdgePromises) && !self.may_spin {
+            self.promise(&hints);
+        }
+        Entry { function, hints, size }
     }
 
     fn choose_launch(&mut self) {
         self.is_kernel = self.target.gpu.is_some() && self.has(Feature::Kernel);
+        if self.is_kernel {
+            self.disable(&[Feature::Spin]);
+        }
         if self.is_kernel && self.has(Feature::WorkGroup) {
             self.group_size = self.dice.between(2, 4);
             // The order of these among work-items is not defined.
-            self.disable(&[Feature::Outside, Feature::Reports, Feature::Volatile, Feature::Spin]);
+            self.disable(&[Feature::Outside, Feature::Reports, Feature::Volatile]);
         }
     }
 

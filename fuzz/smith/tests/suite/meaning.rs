@@ -1,0 +1,27 @@
+//! Programs are defined on their hints, and end.
+
+use miscomp_core::target::Target;
+use miscomp_interp::{Comparison, Options, Side, Verdict};
+use miscomp_smith::Program;
+
+use crate::generator;
+
+/// Whether the oracle can decide, on some hint, that the program refines itself.
+pub fn is_decided(program: &Program, target: &Target) -> bool {
+    let (side, entry) = (Side { module: &program.module, target }, program.entry());
+    let mut comparison = Comparison::new(side, side, &Options::default());
+    let mut verdicts = entry
+        .hints
+        .iter()
+        .map(|hint| comparison.replay(entry.function, entry.function, hint).verdict);
+    verdicts.any(|verdict| matches!(verdict, Verdict::Refines))
+}
+
+#[test]
+fn nearly_all_programs_are_decided_on_a_hint() {
+    for name in Target::builtin_names() {
+        let (generator, target) = (generator(name), Target::builtin(name).unwrap());
+        let decided = (0..200).filter(|&seed| is_decided(&generator.seeded(seed), &target)).count();
+        assert!(decided >= 190, "{name}: {decided} of 200");
+    }
+}
