@@ -53,18 +53,20 @@ pub struct Genome {
     pub genes: Vec<Gene>,
     /// The user's function that the genes are edits of, if they are.
     pub source: Option<SourceId>,
+    /// Whether the profile was drawn from the odds, and so is a fair sample of its features.
+    pub is_founder: bool,
 }
 
 impl Genome {
     pub fn draw(dice: &mut Dice, odds: &Odds, source: Option<SourceId>) -> Self {
-        Self::with_profile(Profile::draw(dice, odds), source, dice)
+        Self { is_founder: true, ..Self::with_profile(Profile::draw(dice, odds), source, dice) }
     }
 
     fn with_profile(profile: Profile, source: Option<SourceId>, dice: &mut Dice) -> Self {
         let most =
             dice.pick(if source.is_some() { &[2, 3, 4, 8] } else { &[6, 10, 16, 24, 40, 64] });
         let genes = (0..dice.between(most / 2, most)).map(|_| Gene::draw(dice)).collect();
-        Self { profile, seed: dice.bits(), genes, source }
+        Self { profile, seed: dice.bits(), genes, source, is_founder: false }
     }
 
     /// Four bytes choose the profile, four the seed, and each four after them a statement.
@@ -76,7 +78,7 @@ impl Genome {
         while !bytes.is_empty() && genes.len() < MAX_GENES {
             genes.push(Gene::from_bytes(bytes.arbitrary().unwrap_or_default()));
         }
-        Self { profile, seed, genes, source: None }
+        Self { profile, seed, genes, source: None, is_founder: true }
     }
 
     /// A relative: other statements under much the same profile, or a few edits of these.
@@ -84,14 +86,14 @@ impl Genome {
         if self.genes.is_empty() || dice.chance(35) {
             return Self::with_profile(self.profile.varied(dice, odds), self.source, dice);
         }
-        let mut child = self.clone();
+        let mut child = Self { is_founder: false, ..self.clone() };
         if dice.chance(25) {
             child.profile.vary_traits(dice, odds);
         }
         let genes = &mut child.genes;
         for _ in 0..dice.between(1, 2 + genes.len() as u32 / 3) {
             let (at, other) = (dice.below(genes.len() as u32) as usize, dice.pick(genes));
-            match dice.below(8) {
+            match dice.below(9) {
                 0 => genes[at] = Gene::draw(dice),
                 1 => genes[at].seed = dice.bits() as u16,
                 2 | 3 => genes[at] = genes[at].nudged(dice),

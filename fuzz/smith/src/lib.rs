@@ -21,6 +21,7 @@ mod families;
 mod features;
 mod generator;
 mod genome;
+mod lessons;
 mod mutate;
 mod novelty;
 mod profile;

@@ -6,7 +6,7 @@ use crate::{
     features::{FEATURES, Feature, STATEMENTS, Statement},
 };
 
-const COUNT: usize = FEATURES.len();
+pub const COUNT: usize = FEATURES.len();
 
 /// For each feature, the probability that a program has it.
 #[derive(Clone, Debug)]
@@ -14,27 +14,29 @@ pub struct Odds([f32; COUNT]);
 
 impl Default for Odds {
     fn default() -> Self {
-        Self(std::array::from_fn(|index| f32::from(FEATURES[index].1) / 100.0))
+        Self::scaled(|_| 1.0)
     }
 }
 
+/// The probability whose odds are `factor` times those of `probability`.
+fn scale(probability: f32, factor: f32) -> f32 {
+    probability * factor / (probability * factor + 1.0 - probability)
+}
+
 impl Odds {
-    /// Moves toward `profile` by `rate`, or away from it if that is negative, and a little back
-    /// toward the defaults. No feature ever dies out or becomes certain.
-    pub fn reinforce(&mut self, profile: &Profile, rate: f32) {
-        const FORGETTING: f32 = 0.0005;
-        for ((odds, level), prior) in self.0.iter_mut().zip(profile.0).zip(Self::default().0) {
-            let present = f32::from(level.min(1));
-            *odds += rate * (present - *odds) + FORGETTING * (prior - *odds);
-            *odds = odds.clamp(prior / 4.0, 0.95);
-        }
+    /// The defaults, each scaled by its factor. No feature dies out or becomes certain.
+    pub fn scaled(factor: impl Fn(usize) -> f32) -> Self {
+        Self(std::array::from_fn(|index| {
+            scale(f32::from(FEATURES[index].1) / 100.0, factor(index).max(0.2)).min(0.98)
+        }))
     }
 
     fn level(&self, index: usize, density: f32, dice: &mut Dice) -> u8 {
-        let odds = self.0[index];
-        let scaled = odds * density / (odds * density + 1.0 - odds);
-        let bits = dice.bits();
-        if f32::from(bits as u16) < scaled * 65536.0 { 1 + ((bits >> 16) % 3) as u8 } else { 0 }
+        let (odds, bits) = (self.0[index], dice.bits());
+        let present = f32::from(bits as u16) < scale(odds, density) * 65536.0;
+        // What is nearly always wanted is wanted in quantity.
+        let level = (1 + ((bits >> 16) % 3) as u8).max(1 + u8::from(odds > 0.9));
+        if present { level } else { 0 }
     }
 }
 
@@ -71,6 +73,10 @@ impl Profile {
     #[inline]
     pub fn level(&self, feature: Feature) -> u8 {
         self.0[feature as usize]
+    }
+
+    pub fn presence(&self) -> impl Iterator<Item = bool> {
+        self.0.into_iter().map(|level| level > 0)
     }
 
     pub fn disable(&mut self, features: &[Feature]) {

@@ -7,21 +7,21 @@ use rand::{RngCore, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use crate::{
-    Generator, Program, Scope, Sources, dice::Dice, genome::Genome, novelty::Novelty, profile::Odds,
+    Generator, Program, Scope, Sources, dice::Dice, genome::Genome, lessons::Lessons,
+    novelty::Novelty, profile::Odds,
 };
 
 /// The number of genomes kept to breed from.
 const KEPT: usize = 256;
 
-/// The percentage of programs that are bred, once there is something to breed from.
-const BRED: u32 = 50;
-const BRED_MUTANTS: u32 = 75;
+/// The percentage of programs that are bred, if the subject changes all others and if it changes none.
+const BRED: (u32, u32) = (40, 80);
 
 /// A program is kept if it shows a difference that was seen at most so often.
 const RARE: u16 = 2;
 
-/// How far one program can move the odds of its features.
-const LEARNING_RATE: f32 = 0.01;
+/// Until so many are kept, any program that was changed is.
+const SEEDLINGS: usize = 24;
 
 /// How many mutants may turn out invalid before a generated program takes their place.
 const ATTEMPTS: usize = 200;
@@ -49,8 +49,9 @@ pub struct Stream {
     dice: Dice,
     odds: Odds,
     novelty: Novelty,
-    /// The running mean of the rewards.
-    usual_reward: f32,
+    lessons: Lessons,
+    /// The running share of programs with a new profile that the subject changes.
+    change_rate: f32,
     kept: Vec<Genome>,
     latest: Vec<Genome>,
 }
@@ -64,7 +65,8 @@ impl Stream {
             dice: Dice::new(Xoshiro256PlusPlus::seed_from_u64(seed).next_u64()),
             odds: Odds::default(),
             novelty: Novelty::default(),
-            usual_reward: 0.5,
+            lessons: Lessons::default(),
+            change_rate: 0.5,
             kept: Vec::new(),
             latest: Vec::new(),
         }
@@ -72,6 +74,7 @@ impl Stream {
 
     /// One module with at least one program, and with up to `count` if they may share it.
     pub fn next(&mut self, count: usize) -> Program {
+        self.odds = self.lessons.odds();
         if let Some(mutant) = self.sources.clone().and_then(|sources| self.mutant(&sources)) {
             return mutant;
         }
@@ -104,9 +107,13 @@ impl Stream {
 
     /// Sometimes a relative of a kept genome.
     fn bred(&mut self) -> Option<Genome> {
-        let share = if self.sources.is_some() { BRED_MUTANTS } else { BRED };
+        let share = BRED.1 - ((BRED.1 - BRED.0) as f32 * self.change_rate) as u32;
         self.dice.chance(share.min(10 * self.kept.len() as u32)).then(|| {
-            let parent = &self.kept[self.dice.below(self.kept.len() as u32) as usize];
+            // Long programs are likelier to be kept, and cost more to try.
+            let candidates =
+                [(); 2].map(|()| &self.kept[self.dice.below(self.kept.len() as u32) as usize]);
+            let parent =
+                candidates[usize::from(candidates[1].genes.len() < candidates[0].genes.len())];
             parent.mutated(&mut self.dice, &self.odds)
         })
     }
@@ -128,16 +135,18 @@ impl Stream {
             Outcome::Changed { module, function, .. } => {
                 let surprise =
                     self.novelty.record((&program.module, entry.function), (module, function));
-                if surprise.rarest <= RARE {
+                if surprise.rarest <= RARE || self.kept.len() < SEEDLINGS {
                     match self.kept.len() {
                         KEPT => self.kept[self.dice.below(KEPT as u32) as usize] = genome.clone(),
                         _ => self.kept.push(genome.clone()),
                     }
                 }
-                0.7 + 0.3 * surprise.weight / (surprise.weight + 0.5)
+                0.6 + 0.4 * surprise.weight / (surprise.weight + entry.size as f32 / 200.0)
             }
         };
-        self.odds.reinforce(&genome.profile, LEARNING_RATE * (reward - self.usual_reward));
-        self.usual_reward += (reward - self.usual_reward) / 64.0;
+        if genome.is_founder {
+            self.lessons.add(&genome.profile, reward);
+            self.change_rate += (reward.ceil() - self.change_rate) / 32.0;
+        }
     }
 }

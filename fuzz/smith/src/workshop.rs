@@ -138,13 +138,24 @@ impl Workshop {
         let module = &mut self.module;
         *self.shared.entry((base, signature, 0)).or_insert_with(|| {
             let name = module.ctx.intrinsic_name(base, overloads);
-            module.find(&name).unwrap_or_else(|| {
-                let id = module.add_function(&name, signature);
-                let function = Function { attrs: describe(&mut module.ctx), ..Function::default() };
-                module.globals[id].kind = GlobalKind::Function(function);
-                id
-            })
+            module.find(&name).unwrap_or_else(|| declare(module, &name, signature, describe))
         })
+    }
+
+    /// The outside function of this kind and type. `describe` gives a new one its attributes.
+    pub fn outside(
+        &mut self,
+        kind: &'static str,
+        signature: TypeId,
+        describe: impl FnOnce(&mut Context) -> Attributes,
+    ) -> GlobalId {
+        if let Some(&function) = self.shared.get(&(kind, signature, 0)) {
+            return function;
+        }
+        let name = self.fresh_name(kind);
+        let function = declare(&mut self.module, &name, signature, describe);
+        self.shared.insert((kind, signature, 0), function);
+        function
     }
 
     /// An access tag. Tag 0 may alias every other, and the others only themselves.
@@ -165,4 +176,16 @@ impl Workshop {
         }
         self.tbaa_tags[number as usize]
     }
+}
+
+fn declare(
+    module: &mut Module,
+    name: &str,
+    signature: TypeId,
+    describe: impl FnOnce(&mut Context) -> Attributes,
+) -> GlobalId {
+    let id = module.add_function(name, signature);
+    let function = Function { attrs: describe(&mut module.ctx), ..Function::default() };
+    module.globals[id].kind = GlobalKind::Function(function);
+    id
 }

@@ -147,7 +147,9 @@ impl Smith<'_> {
     fn describe_load(&mut self, load: Val, place: Place) {
         let object = self.objects[place.object];
         match (self.dice.below(3), load.place()) {
-            (0, _) if !object.writable => self.annotate(load, "invariant.load", &[]),
+            (0, _) if !object.writable && !object.overlaps => {
+                self.annotate(load, "invariant.load", &[])
+            }
             (0, Some(_)) if load.ty == TypeId::PTR => self.annotate(load, "nonnull", &[]),
             (1, Some(pointee)) => {
                 let room = self.objects[pointee.object].room(pointee).into();

@@ -10,9 +10,10 @@ use crate::{
 impl Smith<'_> {
     pub fn address_statement(&mut self) {
         let address = self.address();
-        if address.place().is_none() {
-            self.remember(address);
+        if address.place().is_some() && self.dice.chance(30) {
+            return self.use_soon(address);
         }
+        self.remember(address);
         self.inspect(address);
     }
 
@@ -88,6 +89,9 @@ impl Smith<'_> {
                 };
                 let condition = self.condition();
                 self.select(condition, address, other)
+            }
+            5 | 6 if address.place().is_some() && (!is_open || self.dice.chance(30)) => {
+                self.realigned(address, address.place().expect("a place"))
             }
             5 if is_open => {
                 let mask = match self.dice.below(3) {

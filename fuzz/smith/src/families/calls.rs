@@ -32,7 +32,7 @@ impl Smith<'_> {
         args: &[Val],
     ) -> Val {
         let signature = self.signature(result, args);
-        let function = self.shop.declaration(stem, &[signature], signature, |ctx| {
+        let function = self.shop.outside(stem, signature, |ctx| {
             let captures = flags.is_empty() || stem == "report";
             let params = args.iter().map(|arg| match ctx[arg.ty] {
                 Type::Ptr(_) if !captures => ctx.attr_set([NoCapture.into()]),
@@ -230,6 +230,15 @@ impl Smith<'_> {
             (like.pointer.secret, like.pointer.home) = (true, None);
             place.view
         });
+        if let Some(place) = like.place().filter(|_| self.dice.chance(40)) {
+            // The helper only reads through this pointer, though it may write there through others.
+            self.objects.push(Object {
+                writable: false,
+                overlaps: true,
+                ..self.objects[place.object]
+            });
+            like = like.at(Place { object: self.objects.len() - 1, ..place });
+        }
         let parameter = self.add_parameter(like, Need::Given { argument: pointer.value, by_value });
         self.remember(parameter);
     }

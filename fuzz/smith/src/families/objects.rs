@@ -272,7 +272,7 @@ impl Smith<'_> {
         let ty = place.view;
         let partial = purpose != Purpose::Pointee && self.sometimes(Feature::Uninitialized);
         if partial {
-            let tracked = self.objects.iter().filter(|it| it.tracked.is_some()).count();
+            let tracked = self.next_tracked();
             self.objects[place.object].tracked = Some(tracked);
             if self.dice.chance(60) {
                 return;
@@ -291,6 +291,11 @@ impl Smith<'_> {
             return self.overwrite(pointer, len);
         }
         self.tile(pointer, partial);
+    }
+
+    /// A position in what is known to be written that no object has yet.
+    pub fn next_tracked(&self) -> usize {
+        self.objects.iter().filter_map(|object| object.tracked).max().map_or(0, |last| last + 1)
     }
 
     /// Loads from some locals, so that the last stores to them matter.

@@ -109,7 +109,7 @@ impl Smith<'_> {
         };
         (object.writable, object.mortal) = (x.writable && y.writable, x.mortal || y.mortal);
         if !self.is_initialized(a, object.size) || !self.is_initialized(b, object.size) {
-            object.tracked = Some(self.objects.iter().filter(|it| it.tracked.is_some()).count());
+            object.tracked = Some(self.next_tracked());
         }
         let view = if view != TypeId::VOID && self.size_of(view) <= object.size {
             view
@@ -246,7 +246,7 @@ impl Smith<'_> {
     }
 
     /// `pointer` with low bits cleared that its alignment has clear already.
-    fn realigned(&mut self, pointer: Val, place: Place) -> Val {
+    pub fn realigned(&mut self, pointer: Val, place: Place) -> Val {
         let (ty, low_bits) = (self.index_ty(pointer.ty), place.align.bytes() as u32 - 1);
         let mask = if self.dice.flip() {
             self.int(ty, !i128::from(low_bits))

@@ -3,10 +3,12 @@
 use miscomp_core::ir::*;
 use miscomp_interp::{Buffer, Cell, Contents, Input, Launch, Scalar};
 
-use super::{BufferNeed, Need, Smith, constants::float_bits, number};
-use crate::families::STORABLE;
+use smallvec::SmallVec;
 
-const HINTS: u32 = 4;
+use super::{BufferNeed, Need, Smith, constants::float_bits, number};
+use crate::{families::STORABLE, features::Feature};
+
+const HINTS: u32 = 6;
 
 /// The alignment of the buffers in hints. A pointer with less starts inside its buffer.
 const BUFFER_ALIGN: u64 = 64;
@@ -14,11 +16,31 @@ const BUFFER_ALIGN: u64 = 64;
 impl Smith<'_> {
     pub fn hints(&mut self) -> Vec<Input> {
         let count = if self.frame.params.is_empty() { 2 } else { HINTS };
-        (0..count).map(|round| self.hint(round)).collect()
+        let landmarks = self.landmarks();
+        (0..count).map(|round| self.hint(round, &landmarks)).collect()
+    }
+
+    /// Some constants that the entry compares with, switches on or adds.
+    fn landmarks(&self) -> SmallVec<[ConstId; 16]> {
+        let mut landmarks = SmallVec::<[ConstId; 16]>::new();
+        for inst in self.body().insts.values() {
+            match &inst.kind {
+                InstKind::ICmp { rhs, .. } | InstKind::Binary { op: BinaryOp::Add, rhs, .. } => {
+                    landmarks.extend(rhs.as_const())
+                }
+                InstKind::Switch { cases, .. } => {
+                    landmarks.extend(cases.iter().take(3).map(|case| case.0))
+                }
+                _ => {}
+            }
+        }
+        landmarks.retain(|constant| self.is_int(self.ctx()[*constant].ty));
+        landmarks
     }
 
     /// In round 0 the numbers are small and the buffers apart; in odd rounds buffers may overlap.
-    fn hint(&mut self, round: u32) -> Input {
+    /// In the last, a parameter without `noundef` may be poison.
+    fn hint(&mut self, round: u32, landmarks: &[ConstId]) -> Input {
         let launch = Launch { group: [self.group_size, 1, 1], groups: [1; 3] };
         let mut input = Input {
             world: if round == 0 { 0 } else { self.dice.bits() as u32 },
@@ -44,6 +66,22 @@ impl Smith<'_> {
                     let mut apart = None;
                     let shared = if overlaps { &mut overlapped } else { &mut apart };
                     self.buffer_argument(need, &mut input, shared)
+                }
+                Need::Anything if round + 1 == HINTS && self.rarely(Feature::LooseParameters) => {
+                    Scalar::Poison
+                }
+                Need::Anything
+                    if round > 1
+                        && self.width(ty) > 1
+                        && self.is_int(ty)
+                        && self.dice.chance(35)
+                        && !landmarks.is_empty() =>
+                {
+                    let (landmark, width) = (self.dice.pick(landmarks), self.width(ty));
+                    let step = ApInt::signed(width, self.dice.pick(&[0, 0, 0, 1, -1]));
+                    Scalar::Bits(
+                        &self.ctx().as_int(landmark).expect("an integer").sext(width) + &step,
+                    )
                 }
                 Need::Anything | Need::Given { .. } => {
                     let lanes = self.ctx().lanes(ty).unwrap_or(1);
