@@ -13,6 +13,10 @@ CAUSES = tomllib.loads((Path(__file__).parent / "causes.toml").read_text())
 # Triples of the built-in targets, by their first word. A file without one runs on x86_64.
 BUILT_IN = {"x86_64": "x86_64", "amdgcn": "amdgcn", "nvptx64": "nvptx64", "powerpc64": "ppc64", "i686": "i686"}
 
+# Whether every bad release fails a case. An older one may not, if it transforms less than the
+# release that the case was reduced on.
+EXACT, PARTIAL = " ", "*"
+
 # Passes that LLVM 17 renamed.
 RENAMED = {"flattencfg": "flatten-cfg", "lowerswitch": "lower-switch"}
 
@@ -96,26 +100,24 @@ class Judge:
     def __init__(self, miscomp):
         self.miscomp = miscomp
 
-    def credits(self, bug, case):
-        """Whether the case has the bug's cause, and fails on the same releases."""
+    def credit(self, bug, case):
+        """EXACT, PARTIAL or None. The case must have the bug's cause, and fail no good release."""
         if not has_cause(bug, case):
-            return False
+            return None
         with tempfile.NamedTemporaryFile("w", suffix=".ll") as file:
             file.write(case)
             file.flush()
             fails = lambda release: self.fails(bug, release, file.name)
-            return (
-                fails(bug.campaign.release)
-                and not any(map(fails, bug.good))
-                and all(fails(release) is not False for release in bug.bad)
-            )
+            if not fails(bug.campaign.release) or any(map(fails, bug.good)):
+                return None
+            return EXACT if all(map(fails, bug.bad)) else PARTIAL
 
     def fails(self, bug, release, path):
-        """Whether `release` fails the file in the bug's way; None if it cannot be asked."""
+        """Whether `release` fails the file in the bug's way."""
         with tempfile.TemporaryDirectory() as out:
             command = [self.miscomp, "check", *bug.campaign.subject(release), "--format", "json", "--out", out, path]
             run = subprocess.run(command, capture_output=True, text=True)
-        if run.returncode not in (0, 1):
-            return None
+        if run.returncode != 1:
+            return False
         kinds = [finding["kind"] for finding in json.loads(run.stdout)["findings"]]
-        return run.returncode == 1 and any((kind == "miscompile") == bug.is_miscompile for kind in kinds)
+        return any((kind == "miscompile") == bug.is_miscompile for kind in kinds)

@@ -23,7 +23,7 @@ def tree_seconds(pid):
 
 
 def new_cases(folder, seen):
-    for path in sorted(folder.glob("*.ll")):
+    for path in sorted(set(folder.glob("*.ll")) - set(folder.glob("unreduced-*"))):
         try:
             case = path.read_text()
         except FileNotFoundError:
