@@ -34,7 +34,7 @@ impl Smith<'_> {
                 _ => {}
             }
         }
-        landmarks.retain(|constant| self.is_int(self.ctx()[*constant].ty));
+        landmarks.retain(|constant| self.ctx().as_int(*constant).is_some());
         landmarks
     }
 
