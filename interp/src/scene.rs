@@ -1,7 +1,7 @@
 //! The globals that an entry can reach, paired across the two sides, and where they lie.
 
 use miscomp_core::{
-    ir::{AddrSpace, Global, GlobalId, GlobalKind, Linkage, Module, UnnamedAddr},
+    ir::{AddrSpace, AttrFlag, Global, GlobalId, GlobalKind, Linkage, Module, UnnamedAddr},
     target::Role as SpaceRole,
 };
 use rand::{Rng, SeedableRng};
@@ -55,6 +55,8 @@ pub struct Scene {
     /// Whether some space has another null in `after`.
     pub nulls_differ: bool,
     pub is_kernel: bool,
+    /// Whether all the code may access address 0 of the default space.
+    pub null_is_valid: bool,
     /// Why a difference between the sides may be none.
     pub doubt: Option<Reason>,
 }
@@ -115,7 +117,8 @@ impl<'m> Pairing<'m> {
 
     /// The scene of everything that `roots`, each a side and a global, can reach.
     pub fn scene(&mut self, roots: &[(usize, GlobalId)]) -> Scene {
-        let mut scene = Scene { renumbered: self.renumbered.clone(), ..Scene::default() };
+        let mut scene =
+            Scene { renumbered: self.renumbered.clone(), null_is_valid: true, ..Scene::default() };
         scene.is_kernel =
             roots.first().is_some_and(|&(side, root)| is_kernel(self.modules[side], root));
         let mut seen: [rustc_hash::FxHashSet<GlobalId>; 2] = Default::default();
@@ -188,6 +191,15 @@ impl<'m> Pairing<'m> {
     }
 
     fn add_function(&self, scene: &mut Scene, ids: [Option<GlobalId>; 2]) {
+        if let Some(before) =
+            ids[BEFORE].filter(|&id| !self.modules[BEFORE].bodies[id].is_declaration())
+        {
+            let module = self.modules[BEFORE];
+            let attrs =
+                module.globals[before].as_function().map(|function| function.attrs.function);
+            scene.null_is_valid &=
+                module.ctx[attrs.unwrap_or_default()].has(AttrFlag::NullPointerIsValid);
+        }
         let [Some(before), Some(after)] = ids else { return };
         let (module, global) = (self.modules[BEFORE], &self.modules[BEFORE].globals[before]);
         if !module.bodies[before].is_declaration()
@@ -278,7 +290,7 @@ impl Scene {
             if input.placement == 0 {
                 return placement.addresses.take(&space, Region::Fixed, size, align.max(64), 64);
             }
-            if space.object_at_zero
+            if (space.object_at_zero || self.null_is_valid && space.number == AddrSpace(0))
                 && !at_zero.contains(&space.store)
                 && size < 1 << 16
                 && space.reach() >= 24

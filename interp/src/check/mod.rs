@@ -5,6 +5,7 @@
 //! branch. A run of `after` is one legal run. So a mismatch convicts `after` if it holds against
 //! every fork, none of which is undefined or in doubt. Anything less decides nothing.
 
+mod leaks;
 mod mutate;
 mod repair;
 mod search;
@@ -199,7 +200,7 @@ impl<'m> Comparison<'m> {
                 };
             }
         };
-        let (steps, mut exhausted) = (self.effort.steps, None);
+        let (mut steps, mut exhausted) = (self.effort.steps, None);
         let mut search = Search::new(
             &self.pairing,
             [before, after],
@@ -222,9 +223,10 @@ impl<'m> Comparison<'m> {
                 }
                 trial = self.trial(&entry, &input, steps);
             }
-            if matches!(trial, Trial::Undecided(Reason::Limit(Limit::Steps))) && exhausted.is_none()
-            {
-                exhausted = Some(input.clone());
+            if matches!(trial, Trial::Undecided(Reason::Limit(Limit::Steps))) {
+                exhausted.get_or_insert_with(|| input.clone());
+                // Inputs that loop for long must not starve those that do not.
+                steps = (steps * 3 / 4).max(self.effort.steps / 32);
             }
             let is_new = coverage != self.machines.each_ref().map(|machine| machine.coverage);
             search.learn(input, &self.machines, !matches!(trial, Trial::Undecided(_)), is_new);
@@ -238,7 +240,7 @@ impl<'m> Comparison<'m> {
             } else {
                 SECOND_WIND
             };
-            tally.add(self.trial(&entry, &input, steps.saturating_mul(factor)));
+            tally.add(self.trial(&entry, &input, self.effort.steps.saturating_mul(factor)));
         }
         tally.judgement(self.steps)
     }

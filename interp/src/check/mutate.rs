@@ -43,6 +43,11 @@ impl Search<'_, '_> {
         if self.calls_out || is_cautious && self.rng.random_bool(0.5) && !self.slots.is_empty() {
             input.world = self.rng.random();
         }
+        if self.scene.null_is_valid
+            || !is_tame && !input.buffers.is_empty() && self.rng.random_bool(0.2)
+        {
+            input.placement = self.rng.random();
+        }
         self.redraw_launch(&mut input);
         input
     }
@@ -71,11 +76,22 @@ impl Search<'_, '_> {
         }
     }
 
+    /// Whether a slot may be poison or undef. A kernel's arguments are bytes that the host wrote.
+    pub(super) fn may_be_undefined(&self, slot: usize) -> bool {
+        !self.slots[slot].rule.needs_defined()
+            && !self.slots[slot].needs_object
+            && !self.scene.is_kernel
+    }
+
     /// Gives one scalar of the arguments a new value.
     fn redraw(&mut self, input: &mut Input, index: usize, is_tame: bool) {
         let (field, rule) = (self.slots[index].field, self.slots[index].rule.clone());
-        // A kernel's arguments are bytes that the host has written.
-        let may_be_undefined = !is_tame && !rule.needs_defined() && !self.scene.is_kernel;
+
+        let may_be_undefined = !is_tame && self.may_be_undefined(index);
+        let may_be_null = !is_tame
+            && !rule.nonnull
+            && rule.dereferenceable == 0
+            && !self.slots[index].needs_object;
         let like = self
             .slots
             .choose(&mut self.rng)
@@ -88,9 +104,7 @@ impl Search<'_, '_> {
             (0, ..) if may_be_undefined => Scalar::Poison,
             (1, ..) if may_be_undefined => Scalar::Undef,
             (2..6, _, Some(other @ (Scalar::Bits(_) | Scalar::Buffer { .. }))) => other,
-            (6..9, Kind::Ptr(_), _) if !is_tame && !rule.nonnull && rule.dereferenceable == 0 => {
-                Scalar::Null
-            }
+            (6..9, Kind::Ptr(_), _) if may_be_null => Scalar::Null,
             (9..16, Kind::Ptr(space), _)
                 if !is_tame && let Some(shared) = self.shared_pointer(input, space, rule.align) =>
             {
@@ -107,7 +121,13 @@ impl Search<'_, '_> {
                 let homes: Vec<AddrSpace> =
                     segments.map(|segment| segment.number).chain([space; 2]).collect();
                 let home = homes[self.rng.random_range(0..homes.len())];
-                self.new_buffer(input, home, size, rule.align)
+                let inside = draw::int(&mut self.rng, 8, &self.constants).word(0) % 64;
+                let offset = if is_tame || self.rng.random_bool(0.75) {
+                    0
+                } else {
+                    inside.next_multiple_of(rule.align.max(1))
+                };
+                self.new_buffer(input, home, size, rule.align, offset.min(MAX_PROMISED_BYTES))
             }
             (choice, ..) => {
                 let drawn = match field.kind {
@@ -127,17 +147,20 @@ impl Search<'_, '_> {
         *self.slots[index].of(input) = value;
     }
 
+    /// A pointer `offset` into a new buffer, with `size` bytes after it if that is not zero.
     pub(super) fn new_buffer(
         &mut self,
         input: &mut Input,
         space: AddrSpace,
         size: u64,
         align: u64,
+        offset: u64,
     ) -> Scalar {
         let size = if size == 0 { [1, 4, 8, 16, 64][self.rng.random_range(0..5)] } else { size };
-        let contents = Contents { bytes: self.draw_bytes(size as usize), cells: Vec::new() };
+        let contents =
+            Contents { bytes: self.draw_bytes((offset + size) as usize), cells: Vec::new() };
         input.buffers.push(Buffer { space, align: align.max(16), contents });
-        Scalar::Buffer { index: input.buffers.len() as u32 - 1, offset: 0 }
+        Scalar::Buffer { index: input.buffers.len() as u32 - 1, offset: offset as i64 }
     }
 
     /// A pointer of `space` into a buffer or a global that the input may already point to.

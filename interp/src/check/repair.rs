@@ -19,7 +19,7 @@ const MAX_BUFFER_BYTES: i64 = 1 << 13;
 const MAX_BUFFERS: usize = 24;
 
 impl Search<'_, '_> {
-    /// Mends `input` after a run that was undefined. Returns whether it changed.
+    /// Mends `input` as its run has asked. Returns whether it changed.
     pub fn repair(&mut self, input: &mut Input, machine: &Machine, round: u32) -> bool {
         let mut changed = false;
         for want in &machine.notes.wants {
@@ -105,7 +105,16 @@ impl Search<'_, '_> {
         }
         // Null ends a list that would otherwise grow for as long as it is followed.
         let ends = round >= 2 && self.rng.random_bool(0.3) || input.buffers.len() >= MAX_BUFFERS;
-        let value = if ends { Scalar::Null } else { self.new_buffer(input, space, 0, 1) };
+        let shared = if self.rng.random_bool(0.3) {
+            self.shared_pointer(input, space, size.into())
+        } else {
+            None
+        };
+        let value = if ends {
+            Scalar::Null
+        } else {
+            shared.unwrap_or_else(|| self.new_buffer(input, space, 0, 1, 0))
+        };
         self.contents_of(input, holder).into_iter().for_each(|contents| {
             contents.cells.push(Cell { offset, size, space, value: value.clone() })
         });

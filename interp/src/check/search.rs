@@ -28,6 +28,8 @@ pub struct Slot {
     pub lane: usize,
     pub field: Field,
     pub rule: Rc<Rule>,
+    /// Whether it has to point to an object.
+    pub needs_object: bool,
 }
 
 /// The most bits of arguments whose every setting is tried, given the effort.
@@ -99,6 +101,7 @@ impl<'a, 'm> Search<'a, 'm> {
                 &module.ctx,
                 attrs.map(|attrs| attrs.param(param)).as_slice(),
             ));
+            let needs_object = super::leaks::may_break_captures(module, entry, param);
             let fields =
                 Shape::of(&module.ctx, declared.ty).map(|shape| shape.fields).unwrap_or_default();
             self.slots.extend(fields.into_iter().enumerate().map(|(lane, field)| Slot {
@@ -106,6 +109,7 @@ impl<'a, 'm> Search<'a, 'm> {
                 lane,
                 field,
                 rule: rule.clone(),
+                needs_object,
             }));
         }
         for (module, function) in self.functions {
@@ -235,6 +239,24 @@ impl<'a, 'm> Search<'a, 'm> {
                             self.steered.push_back(input)
                         }
                     });
+                }
+            }
+        }
+        if self.is_prepared && (is_new || self.rng.random_ratio(1, 8)) {
+            let mut mended = input.clone();
+            if self.repair(&mut mended, before, 0) {
+                self.steered.push_front(mended);
+            }
+        }
+        if is_decided && is_new {
+            for slot in (0..self.slots.len().min(16))
+                .filter(|&slot| self.may_be_undefined(slot))
+                .collect::<Vec<_>>()
+            {
+                for value in [Scalar::Poison, Scalar::Undef] {
+                    let mut spoiled = input.clone();
+                    *self.slots[slot].of(&mut spoiled) = value;
+                    self.steered.push_back(spoiled);
                 }
             }
         }

@@ -213,8 +213,13 @@ impl Compiler<'_, '_> {
             (value, self.module.globals[self.function].as_function())
         {
             let value = self.operand(value)?;
-            let value =
-                self.checked(value, Rule::of_attributes(self.ctx, &[function.attrs.result]))?;
+            let value = self.checked(
+                value,
+                Rule {
+                    outlives_frame: true,
+                    ..Rule::of_attributes(self.ctx, &[function.attrs.result])
+                },
+            )?;
             (src, words) = (value.reg, value.shape.words);
         }
         self.emit(Op::Return { src, words, cost });

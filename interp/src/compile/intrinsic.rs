@@ -1,7 +1,8 @@
 //! The target-independent intrinsics.
 
 use miscomp_core::ir::{
-    ApInt, Attr, Bundle, Call, Flags, InstId, IntPredicate, TailKind, Value, intrinsic_base,
+    ApInt, Attr, Bundle, Call, Flags, InstId, IntPredicate, MdOperand, Metadata, TailKind, Value,
+    intrinsic_base,
 };
 
 use super::{Compiler, Lowered, Rule, inst::format};
@@ -11,7 +12,7 @@ use crate::{
     libc,
     machine::Gpu,
     semantics::{
-        Pure,
+        Pure, Round,
         float::{self, FloatOp},
         int::IntOp,
     },
@@ -95,6 +96,8 @@ impl Compiler<'_, '_> {
         let name = intrinsic_base(name).trim_start_matches("llvm.");
         let modelled = if let Some(name) = name.strip_prefix("x86.") {
             self.x86_intrinsic(name, args, result)?
+        } else if let Some(name) = name.strip_prefix("experimental.constrained.") {
+            self.constrained(id, call, name, args, result)
         } else if let Some(gpu) = Gpu::named(name) {
             self.gpu_intrinsic(gpu, args, result)?
         } else {
@@ -104,6 +107,49 @@ impl Compiler<'_, '_> {
                 || self.other_intrinsic(call, name, args, result)?
         };
         Ok(modelled)
+    }
+
+    /// Arithmetic under a rounding mode. Nothing here changes the dynamic mode or reads the flags.
+    fn constrained(
+        &mut self,
+        id: InstId,
+        call: &Call,
+        name: &str,
+        args: &[Operand],
+        result: &Operand,
+    ) -> bool {
+        let op = match name {
+            "fadd" => FloatOp::Add,
+            "fsub" => FloatOp::Sub,
+            "fmul" => FloatOp::Mul,
+            "fdiv" => FloatOp::Div,
+            _ => return false,
+        };
+        let ([a, b, _, _], Some(&Value::Metadata(mode))) = (args, call.args.get(2)) else {
+            return false;
+        };
+        let MdOperand::Global(Metadata::String(mode)) = self.body.metadata_operands[mode] else {
+            return false;
+        };
+        let round = match &self.ctx[mode] {
+            "round.downward" => Round::TowardNegative,
+            "round.upward" => Round::TowardPositive,
+            "round.towardzero" => Round::TowardZero,
+            "round.tonearestaway" => Round::NearestTiesToAway,
+            _ => Round::NearestTiesToEven,
+        };
+        let fits = a.shape == result.shape
+            && b.shape == result.shape
+            && is_shaped_like(a, b, |kind, _| matches!(kind, Kind::Float(_)));
+        if fits {
+            self.lanewise(
+                result,
+                Pure::Rounded(op, format(result), round),
+                self.body[id].flags,
+                &[a, b],
+            );
+        }
+        fits
     }
 
     /// The value of an `immarg` operand; zero if there is none.

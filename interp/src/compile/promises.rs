@@ -51,7 +51,7 @@ pub fn unknown_attribute(ctx: &Context, attrs: &Attributes) -> Option<Reason> {
     let name = sets.flat_map(|set| ctx[set].iter()).find_map(|attr| match *attr {
         Attr::Other { name, .. } if !lists(HARMLESS_ATTRIBUTES, &ctx[name]) => Some(&ctx[name]),
         Attr::String { key, .. } if !lists(HARMLESS_STRINGS, &ctx[key]) => Some(&ctx[key]),
-        Attr::Flag(flag @ (AttrFlag::ReturnsTwice | AttrFlag::StrictFp)) => Some(flag.into()),
+        Attr::Flag(flag @ AttrFlag::ReturnsTwice) => Some(flag.into()),
         Attr::Typed(kind @ (TypeAttr::InAlloca | TypeAttr::Preallocated), _) => Some(kind.into()),
         _ => None,
     })?;

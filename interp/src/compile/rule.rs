@@ -21,6 +21,8 @@ pub struct Rule {
     pub noundef: bool,
     pub dereferenceable: u64,
     pub dereferenceable_or_null: u64,
+    /// Whether they must stay so once the function has returned.
+    pub outlives_frame: bool,
     /// Whether the dereferenceable bytes may be written.
     pub writable: bool,
 }

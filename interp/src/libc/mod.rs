@@ -15,7 +15,7 @@ use crate::{
     Reason, UbKind,
     code::Operand,
     machine::{Flow, Machine},
-    value::Word,
+    value::{State, Val, Word},
 };
 
 impl Machine<'_> {
@@ -32,14 +32,13 @@ impl Machine<'_> {
             Libc::Stdio(function) => self.call_stdio(function, args, result),
             Libc::String(function) => self.call_string(function, args, result),
             Libc::Compare { bounded, stops_at_nul } => {
-                let difference = self.compare_memory(args, bounded, stops_at_nul)?;
-                // Only the sign is specified. LLVM gives the difference of the bytes, or one.
-                let is_open = difference != 0 && !sign_only && self.choices.covers_all();
-                if is_open {
-                    self.choices.doubt(|| Reason::Choices);
-                }
-                let unit = is_open && self.choices.fork(2) == 1;
-                self.set_int(result, if unit { difference.signum() } else { difference }.into());
+                let (difference, state) = self.compare_memory(args, bounded, stops_at_nul)?;
+                let order = self.ordering(
+                    ApInt::signed(result.width(), difference.into()),
+                    state,
+                    sign_only,
+                );
+                self.write(result.reg, &order);
                 Ok(())
             }
             Libc::Int(function) => {
@@ -54,6 +53,28 @@ impl Machine<'_> {
             // The status that a shell reports for SIGABRT.
             Libc::Abort => self.exit(134),
             Libc::Sort => self.sort(args),
+        }
+    }
+
+    /// What a comparison of bytes in `state` may return. Only the sign of `difference` is specified.
+    fn ordering(&mut self, difference: ApInt, state: State, sign_only: bool) -> Val {
+        let width = difference.width();
+        if state.contains(State::POISON) {
+            return Val::poison(width);
+        }
+        match self.choices.covers_all() {
+            true if !state.is_empty() => Val::unknown(difference, state & State::CHOICE),
+            true if difference.is_negative() => {
+                Val::chosen(difference, ApInt::low_bits(width, width - 1), State::empty())
+            }
+            true if !difference.is_zero() && !sign_only => {
+                // No mask stands for all that is positive, so the run forks over the highest bit.
+                let own = width - 1 - difference.leading_zeros();
+                let top = (own + width - 1 - self.choices.fork(width - 1)) % (width - 1);
+                let sample = if top == own { difference } else { ApInt::new(width, 1).shl(top) };
+                Val::chosen(sample, ApInt::low_bits(width, top), State::empty())
+            }
+            _ => Val::defined(difference),
         }
     }
 

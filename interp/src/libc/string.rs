@@ -113,21 +113,37 @@ impl Machine<'_> {
         );
     }
 
-    /// The difference of the first bytes that differ.
+    /// The difference of the first bytes that differ, and the states of all that `memcmp` reads.
     pub(super) fn compare_memory(
         &mut self,
         args: &[Operand],
         bounded: bool,
         stops_at_nul: bool,
-    ) -> Flow<i32> {
+    ) -> Flow<(i32, State)> {
         let limit = if bounded { self.count(&args[2])? } else { u64::MAX };
-        let first = self.scan_operand(&args[0], limit, |byte| stops_at_nul && byte == 0)?;
-        let second = self.scan_operand(&args[1], limit, |byte| stops_at_nul && byte == 0)?;
-        Ok(first
-            .iter()
-            .zip(&second)
-            .find(|(a, b)| a != b)
-            .map_or(0, |(&a, &b)| i32::from(a) - i32::from(b)))
+        let mut state = State::empty();
+        let mut read = |pointer: &Operand| {
+            if stops_at_nul || limit == 0 {
+                return self.scan_operand(pointer, limit, |byte| byte == 0);
+            }
+            let (address, space) =
+                (self.address(pointer.reg, pointer.width())?, self.space_of(pointer));
+            let reached = self.reach(&address, &space, Intent::read(limit))?;
+            let range = reached.at..reached.at + limit as usize;
+            state |= self.memory.bytes.states(range.clone())
+                | if reached.poisoned.is_empty() { State::empty() } else { State::POISON };
+            self.charge(limit);
+            Ok(self.memory.bytes.data[range].to_vec())
+        };
+        let (first, second) = (read(&args[0])?, read(&args[1])?);
+        Ok((
+            first
+                .iter()
+                .zip(&second)
+                .find(|(a, b)| a != b)
+                .map_or(0, |(&a, &b)| i32::from(a) - i32::from(b)),
+            state,
+        ))
     }
 
     pub(super) fn call_string(

@@ -20,7 +20,9 @@ impl Machine<'_> {
             if rule.may_poison() && !self.word(reg).state().contains(State::POISON) {
                 self.apply_rule(reg, field, rule)?;
             }
-            if rule.needs_defined() {
+            if rule.needs_defined()
+                || rule.is_binding && rule.may_poison() && self.choices.covers_all()
+            {
                 self.require(reg, UbKind::NoUndef)?;
             }
             if let (Kind::Ptr(space), 1..) =
@@ -33,6 +35,9 @@ impl Machine<'_> {
                     rule.dereferenceable_or_null
                 });
                 self.check_dereferenceable(&pointer, &space, size, rule.writable)?;
+                if rule.outlives_frame && size > 0 && self.own_objects().contains(&pointer.prov()) {
+                    return Err(UbKind::Dereferenceable.into());
+                }
             }
         }
         Ok(())

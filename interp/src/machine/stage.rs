@@ -38,6 +38,7 @@ impl Machine<'_> {
     ) -> Flow {
         self.abandon_frames();
         self.memory.reset();
+        self.memory.null_is_valid = scene.null_is_valid;
         self.choices.restart(policy);
         self.labels.clear();
         self.run += 1;

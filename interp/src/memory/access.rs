@@ -84,6 +84,9 @@ impl Memory<'_> {
         let location = self.spaces.locate(space, pointer.bits);
         let root = match pointer.prov() {
             prov if prov.is_view() => self.root(prov).ok_or(UbKind::DeadObject)?,
+            _ if self.null_is_valid && space.number == AddrSpace(0) => {
+                self.find(location, 0).ok_or(UbKind::WildAccess)?
+            }
             _ if pointer.bits == space.null => return Err(UbKind::NullAccess.into()),
             Prov::NONE if space.number == AddrSpace(0) && !space.object_at_zero => {
                 return Err(UbKind::NullAccess.into());

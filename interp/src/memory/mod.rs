@@ -112,6 +112,8 @@ pub struct Memory<'m> {
     pub tbaa: Tbaa,
     /// Present while more than one work-item runs.
     pub races: Option<Races>,
+    /// Whether an object may lie at address 0 of the default space.
+    pub null_is_valid: bool,
     /// A byte whose writers are wanted.
     pub watch: Option<(Prov, u64)>,
     by_address: BTreeMap<Location, Prov>,
@@ -136,6 +138,7 @@ impl<'m> Memory<'m> {
             floors: Floors::default(),
             tbaa: Tbaa::default(),
             races: None,
+            null_is_valid: false,
             watch: None,
             by_address: BTreeMap::new(),
             addresses: Addresses::default(),

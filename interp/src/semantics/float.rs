@@ -421,6 +421,14 @@ fn exact(operation: &Operation, args: &[ApInt]) -> Result<Computed, Fault> {
             }
             bits
         }
+        Pure::Rounded(op, kind, round) => match kind {
+            FloatKind::Half => rounded::<ieee::Half>(op, raw, round),
+            FloatKind::BFloat => rounded::<ieee::BFloat>(op, raw, round),
+            FloatKind::Float => rounded::<ieee::Single>(op, raw, round),
+            FloatKind::Double => rounded::<ieee::Double>(op, raw, round),
+            FloatKind::X86Fp80 => rounded::<ieee::X87DoubleExtended>(op, raw, round),
+            FloatKind::Fp128 | FloatKind::PpcFp128 => rounded::<ieee::Quad>(op, raw, round),
+        },
         Pure::FloatCompare(predicate, kind) => {
             with_real!(kind, R => compare::<R>(predicate, raw[0], raw[1])).into()
         }
@@ -451,6 +459,16 @@ fn exact(operation: &Operation, args: &[ApInt]) -> Result<Computed, Fault> {
     };
     let bits = if paired(pure.result_format()) { DoubleDouble::encode(bits) } else { bits };
     Ok(Computed { bits: ApInt::new(width, bits), latitude })
+}
+
+fn rounded<F: rustc_apfloat::Float>(op: FloatOp, operands: [u128; 3], round: super::Round) -> u128 {
+    let operation = match op {
+        FloatOp::Add => F::add_r,
+        FloatOp::Sub => F::sub_r,
+        FloatOp::Mul => F::mul_r,
+        _ => F::div_r,
+    };
+    operation(F::from_bits(operands[0]), F::from_bits(operands[1]), round).value.to_bits()
 }
 
 fn float_to_int(

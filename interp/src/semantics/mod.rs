@@ -12,6 +12,7 @@ mod real;
 use miscomp_core::ir::{ApInt, Flags, FloatKind, FloatPredicate, IntPredicate};
 
 pub use lift::{apply, freeze, merge};
+pub use rustc_apfloat::Round;
 
 use self::{float::FloatOp, int::IntOp};
 use crate::UbKind;
@@ -25,6 +26,8 @@ pub enum Pure {
     ZExt,
     SExt,
     Float(FloatOp, FloatKind),
+    /// `fadd`, `fsub`, `fmul` or `fdiv` under a rounding mode of its own.
+    Rounded(FloatOp, FloatKind, Round),
     FloatCompare(FloatPredicate, FloatKind),
     /// `llvm.is.fpclass`; the second operand is the test.
     FloatClass(FloatKind),
@@ -88,7 +91,7 @@ impl Pure {
     pub fn arity(self) -> usize {
         match self {
             Self::Int(op) => op.arity(),
-            Self::Float(op, _) => op.arity(),
+            Self::Float(op, _) | Self::Rounded(op, ..) => op.arity(),
             Self::Compare(_) | Self::FloatCompare(..) | Self::FloatClass(_) => 2,
             _ => 1,
         }
@@ -98,6 +101,7 @@ impl Pure {
     pub fn operand_format(self) -> Option<FloatKind> {
         match self {
             Self::Float(_, kind)
+            | Self::Rounded(_, kind, _)
             | Self::FloatCompare(_, kind)
             | Self::FloatClass(kind)
             | Self::FloatResize(kind, _)
@@ -109,9 +113,10 @@ impl Pure {
     /// The format of the result, if it is a float.
     pub fn result_format(self) -> Option<FloatKind> {
         match self {
-            Self::Float(_, kind) | Self::FloatResize(_, kind) | Self::IntToFloat { kind, .. } => {
-                Some(kind)
-            }
+            Self::Float(_, kind)
+            | Self::Rounded(_, kind, _)
+            | Self::FloatResize(_, kind)
+            | Self::IntToFloat { kind, .. } => Some(kind),
             _ => None,
         }
     }

@@ -192,11 +192,7 @@ impl Machine<'_> {
             _ => {}
         }
         let size = size.max(OBJECT_SIZE);
-        let align = if self.world.seed != 0 && rng.random_ratio(1, 8) {
-            align.max(1)
-        } else {
-            align.max(16)
-        };
+        let align = if self.world.seed != 0 && rng.random_ratio(1, 8) { 1 } else { align.max(16) };
         let address = self
             .world
             .addresses

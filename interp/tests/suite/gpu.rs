@@ -1,0 +1,122 @@
+//! Address spaces and kernels.
+
+use miscomp_core::ir::AddrSpace;
+use miscomp_interp::{
+    Buffer, Contents, Input, Launch, Outcome, Reason, RunResult, Scalar, Tolerance, UbKind,
+};
+
+use crate::support::{pair, run_with, values};
+
+#[test]
+fn casts_follow_the_target() {
+    values("amdgcn", "
+        %n = addrspacecast ptr null to ptr addrspace(5); ptrtoint ptr addrspace(5) %n to i32 => i32 -1
+        %f = addrspacecast ptr addrspace(3) null to ptr; icmp eq ptr %f, null => i1 false
+        %p = inttoptr i32 -1 to ptr addrspace(3); addrspacecast ptr addrspace(3) %p to ptr => ptr null
+        %a = alloca i8, addrspace(5); %f = addrspacecast ptr addrspace(5) %a to ptr; store i8 7, ptr %f; load i8, ptr addrspace(5) %a => i8 7
+        %a = alloca i8, addrspace(5); %f = addrspacecast ptr addrspace(5) %a to ptr; addrspacecast ptr %f to ptr addrspace(3) => ptr addrspace(3) poison
+        %a = alloca i8, addrspace(5); %f = addrspacecast ptr addrspace(5) %a to ptr; call i1 @llvm.amdgcn.is.private(ptr %f) => i1 true
+        %a = alloca [8 x i8], addrspace(5); getelementptr i8, ptr addrspace(5) %a, i64 4294967298 => ptr addrspace(5) %a+2
+    ");
+    values(
+        "nvptx64",
+        "%a = alloca i8; %l = addrspacecast ptr %a to ptr addrspace(5); store i8 7, ptr addrspace(5) %l; load i8, ptr %a => i8 7",
+    );
+    values("x86_64", "
+        %p = inttoptr i32 -2 to ptr addrspace(270); %w = addrspacecast ptr addrspace(270) %p to ptr; ptrtoint ptr %w to i64 => i64 -2
+        %p = inttoptr i32 -2 to ptr addrspace(271); %w = addrspacecast ptr addrspace(271) %p to ptr; ptrtoint ptr %w to i64 => i64 4294967294
+    ");
+}
+
+#[test]
+fn an_object_may_lie_at_address_zero_of_a_segment() {
+    let test = "load i8, ptr addrspace(3) %p; %r = icmp eq ptr addrspace(3) %p, null; ret i1 %r";
+    pair("i1 (ptr addrspace(3) %p)").on("amdgcn").diverges(test, "ret i1 false", "false");
+}
+
+#[test]
+fn segments_never_alias_but_flat_pointers_reach_them() {
+    let reload = |other: &str| {
+        let stores = format!("store i8 1, ptr addrspace(3) %p; store i8 2, {other} %q");
+        [
+            format!("{stores}; %r = load i8, ptr addrspace(3) %p; ret i8 %r"),
+            format!("{stores}; ret i8 1"),
+        ]
+    };
+    let [before, after] = reload("ptr addrspace(5)");
+    pair("i8 (ptr addrspace(3) %p, ptr addrspace(5) %q)").on("amdgcn").refines(&before, &after);
+    let [before, after] = reload("ptr");
+    pair("i8 (ptr addrspace(3) %p, ptr %q)").on("amdgcn").diverges(&before, &after, "i8 1");
+}
+
+#[test]
+fn leaving_an_aperture_is_tolerated() {
+    let flat = "load i8, ptr addrspace(3) %p; %f = addrspacecast ptr addrspace(3) %p to ptr";
+    let witness = pair("i1 (ptr addrspace(3) %p)").on("amdgcn").witness(&format!("{flat}; %g = getelementptr i8, ptr %f, i64 4294967296; %r = icmp eq ptr %f, %g; ret i1 %r"), "ret i1 true");
+    assert_eq!(witness.tolerated, Some(Tolerance::LeftAperture));
+}
+
+#[test]
+fn a_cast_of_an_undescribed_space_says_how_to_describe_it() {
+    let cast = "%r = addrspacecast ptr %p to ptr addrspace(9); ret ptr addrspace(9) %r";
+    let reason = pair("ptr addrspace(9) (ptr %p)").undecided(cast, cast);
+    assert!(
+        matches!(&reason, Reason::Unsupported(text) if text.contains("space 9") && text.contains("--target")),
+        "{reason}"
+    );
+}
+
+/// Each work-item reads what its mirror image has put in shared memory.
+fn reverse(barrier: &str) -> RunResult {
+    let source = format!(
+        "@tile = addrspace(3) global [4 x i8] undef; define amdgpu_kernel void @f(ptr addrspace(1) %out) {{; \
+         %id = call i32 @llvm.amdgcn.workitem.id.x(); %group = call i32 @llvm.amdgcn.workgroup.id.x(); %base = mul i32 %group, 4; %global = add i32 %base, %id; \
+         %byte = trunc i32 %global to i8; %own = getelementptr i8, ptr addrspace(3) @tile, i32 %id; store i8 %byte, ptr addrspace(3) %own; {barrier}; \
+         %mirror = sub i32 3, %id; %other = getelementptr i8, ptr addrspace(3) @tile, i32 %mirror; %value = load i8, ptr addrspace(3) %other; \
+         %to = getelementptr i8, ptr addrspace(1) %out, i32 %global; store i8 %value, ptr addrspace(1) %to; ret void; }}"
+    );
+    let input = Input {
+        args: vec![vec![Scalar::Buffer { index: 0, offset: 0 }]],
+        buffers: vec![Buffer {
+            space: AddrSpace(1),
+            align: 1,
+            contents: Contents { bytes: vec![0; 8], cells: Vec::new() },
+        }],
+        launch: Some(Launch { group: [4, 1, 1], groups: [2, 1, 1] }),
+        ..Input::default()
+    };
+    run_with(&source, "amdgcn", input)
+}
+
+#[test]
+fn work_items_share_memory_across_a_barrier() {
+    assert_eq!(
+        reverse("call void @llvm.amdgcn.s.barrier()").buffers[0],
+        [3, 2, 1, 0, 7, 6, 5, 4].map(Some)
+    );
+}
+
+#[test]
+fn a_race_and_a_divergent_barrier_are_undefined() {
+    assert!(matches!(reverse("").outcome, Outcome::Undefined { kind: UbKind::DataRace, .. }));
+    let divergent = "%first = icmp eq i32 %id, 0; br i1 %first, label %wait, label %leave; leave:; ret void; wait:; call void @llvm.amdgcn.s.barrier()";
+    assert!(matches!(
+        reverse(divergent).outcome,
+        Outcome::Undefined { kind: UbKind::DivergentBarrier, .. }
+    ));
+}
+
+#[test]
+fn kernel_arguments_lie_in_their_segment() {
+    let from_segment = |offset: u32| {
+        format!(
+            "%s = call ptr addrspace(4) @llvm.amdgcn.kernarg.segment.ptr(); %a = getelementptr i8, ptr addrspace(4) %s, i64 {offset}; \
+         %v = load i16, ptr addrspace(4) %a; store i16 %v, ptr addrspace(1) %p; ret void"
+        )
+    };
+    let direct = "store i16 %y, ptr addrspace(1) %p; ret void";
+    pair("amdgpu_kernel void (ptr addrspace(1) %p, i8 %x, i16 %y)")
+        .on("amdgcn")
+        .refines(direct, &from_segment(10))
+        .diverges(direct, &from_segment(8), "buffer0");
+}
