@@ -1,7 +1,7 @@
 //! The globals that an entry can reach, paired across the two sides, and where they lie.
 
 use miscomp_core::{
-    ir::{AddrSpace, AttrFlag, Global, GlobalId, GlobalKind, Linkage, Module, UnnamedAddr},
+    ir::{AddrSpace, AttrFlag, Global, GlobalId, GlobalKind, Linkage, Module, TypeId, UnnamedAddr},
     target::Role as SpaceRole,
 };
 use rand::{Rng, SeedableRng};
@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use crate::{
     Input, Limit, Reason,
-    machine::is_kernel,
+    machine::{Gpu, is_kernel},
     memory::{Addresses, Region, SpaceInfo, Spaces},
 };
 
@@ -119,8 +119,7 @@ impl<'m> Pairing<'m> {
     pub fn scene(&mut self, roots: &[(usize, GlobalId)]) -> Scene {
         let mut scene =
             Scene { renumbered: self.renumbered.clone(), null_is_valid: true, ..Scene::default() };
-        scene.is_kernel =
-            roots.first().is_some_and(|&(side, root)| is_kernel(self.modules[side], root));
+        let (mut variables, mut has_barrier) = (Vec::new(), false);
         let mut seen: [rustc_hash::FxHashSet<GlobalId>; 2] = Default::default();
         let mut queue: std::collections::VecDeque<_> = roots.iter().copied().collect();
         while let Some((side, id)) = queue.pop_front() {
@@ -141,13 +140,28 @@ impl<'m> Pairing<'m> {
                 queue.extend(references.iter().map(|&global| (side, global)));
             }
             match self.modules[side].globals[id].kind {
-                GlobalKind::Variable(_) => {
-                    scene.variables.push(self.variable(ids, side, scene.is_kernel))
+                GlobalKind::Variable(_) => variables.push((ids, side)),
+                GlobalKind::Function(_) => {
+                    let intrinsic = self.modules[side].name_of(id).strip_prefix("llvm.");
+                    has_barrier |= intrinsic.and_then(Gpu::named) == Some(Gpu::Barrier);
+                    self.add_function(&mut scene, ids);
                 }
-                GlobalKind::Function(_) => self.add_function(&mut scene, ids),
                 _ => {}
             }
         }
+        // A function that waits at a barrier only makes sense as a whole work-group.
+        scene.is_kernel = roots.first().is_some_and(|&(side, root)| {
+            let module = self.modules[side];
+            let result = module
+                .ctx
+                .signature(module.globals[root].value_ty)
+                .map(|signature| signature.result);
+            is_kernel(module, root) || has_barrier && result == Some(TypeId::VOID)
+        });
+        scene.variables = variables
+            .into_iter()
+            .map(|(ids, side)| self.variable(ids, side, scene.is_kernel))
+            .collect();
         self.note_differences(&mut scene);
         scene
     }

@@ -14,8 +14,8 @@ use crate::{
     code::{AccessDetail, Alloca, Bulk, Operand, Reg, Scopes, Transfer},
     compile::Promises,
     memory::{
-        Byte, Footprint, HAS_PROV, Intent, Life, Origin, Reached, Request, SpaceInfo, TagId,
-        Violation,
+        Byte, Footprint, HAS_PROV, Intent, Life, Object, Origin, Reached, Request, SpaceInfo,
+        TagId, Violation,
     },
     shape::{Kind, Shape},
     value::{Prov, State, Val, Word},
@@ -89,7 +89,16 @@ impl Machine<'_> {
         let AccessDetail { shape, space, mut intent, synchronizes, scopes } =
             self.program.accesses[transfer.detail.0 as usize].clone();
         let pointer = self.address(transfer.pointer, space.width)?;
-        if synchronizes && self.ambient.promises.contains(Promises::NO_SYNC) {
+        // No other thread can be waiting on what is private to this one, or never changes.
+        let is_shared = |object: &Object| {
+            !object.origin.is_stack() && object.origin != Origin::Heap && !object.constant
+        };
+        if synchronizes
+            && self.ambient.promises.contains(Promises::NO_SYNC)
+            && self.memory.object(pointer.prov()).is_some_and(is_shared)
+            && space.role != SpaceRole::Constant
+            && !intent.invariant
+        {
             return Err(UbKind::NoSync.into());
         }
         if intent.size == 0 {

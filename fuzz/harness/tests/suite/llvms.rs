@@ -1,6 +1,6 @@
 //! The LLVMs that tests run on. A missing one skips its part of a test, except in CI.
 
-use std::{env, io::Write};
+use std::{env, fmt::Display, io::Write, process::Command};
 
 use miscomp::subject::{Llvm, Spec};
 
@@ -27,8 +27,17 @@ fn spec(name: &str) -> Option<Spec> {
     let Ok(llvm) = name.parse::<Llvm>();
     let spec = Spec::from(llvm);
     let Err(error) = spec.open("", None) else { return Some(spec) };
-    assert!(env::var_os("CI").is_none(), "CI needs LLVM `{name}`: {error}");
-    // Unlike `eprintln!`, this is not captured.
-    writeln!(std::io::stderr(), "skipped: a test that needs LLVM `{name}`").unwrap();
+    skip(&format!("LLVM `{name}`"), &error);
     None
+}
+
+/// Whether a program is on the `PATH`.
+pub fn has_tool(name: &str) -> bool {
+    Command::new(name).arg("--version").output().map_err(|error| skip(name, &error)).is_ok()
+}
+
+fn skip(what: &str, error: &dyn Display) {
+    assert!(env::var_os("CI").is_none(), "CI needs {what}: {error}");
+    // Unlike `eprintln!`, this is not captured.
+    writeln!(std::io::stderr(), "skipped: a test that needs {what}").unwrap();
 }

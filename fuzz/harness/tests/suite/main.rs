@@ -4,6 +4,7 @@ mod campaign;
 mod check;
 mod compare;
 mod corpus;
+mod kernels;
 mod library;
 mod llvms;
 mod run;
