@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use miscomp_core::ir::{AttrFlag, GlobalId, Module};
+use miscomp_core::ir::{AttrFlag, Changes, EntitySet, GlobalId, Module};
 use miscomp_interp::Effort;
 use rayon::prelude::*;
 
@@ -213,10 +213,23 @@ impl Job {
                 let after = Arc::from(after);
                 // Each part compares the two modules anew, so there are few.
                 let part = entries.len().div_ceil(4 * rayon::current_num_threads());
-                entries
-                    .par_chunks(part)
-                    .flat_map_iter(|part| oracle.compare(module, &after, part))
-                    .collect()
+                let respelled = self.respelled(&after)?;
+                let is_respelled =
+                    |entry: &Entry| entry.id().is_some_and(|id| respelled.contains(id));
+                let judge = |part: &[Entry]| {
+                    let rest: Vec<_> =
+                        part.iter().filter(|entry| !is_respelled(entry)).cloned().collect();
+                    let mut judged = oracle.compare(module, &after, &rest).into_iter();
+                    let result = |entry| {
+                        if is_respelled(entry) {
+                            Some(Examined::unchanged(Conclusion::Sound))
+                        } else {
+                            judged.next()
+                        }
+                    };
+                    part.iter().filter_map(result).collect::<Vec<_>>()
+                };
+                entries.par_chunks(part).flat_map_iter(judge).collect()
             }
             failure => oracle.judge_each(module, failure, entries)?,
         };
@@ -229,6 +242,35 @@ impl Job {
             }
         }
         Ok(examined)
+    }
+
+    /// The entries that only LLVM's reader changed, by upgrading attributes or folding constants.
+    /// Telling costs a run without passes, so it is made only where a function kept its size.
+    fn respelled(&self, after: &Module) -> Result<EntitySet<GlobalId>> {
+        let Self { oracle, module, entries } = self;
+        let mut respelled = EntitySet::new();
+        if oracle.subject.release().is_none() || oracle.subject.scope() == Scope::Data {
+            return Ok(respelled);
+        }
+        let changes = Changes::between(module, after);
+        let kept_size = |&id: &GlobalId| {
+            let same = |other: GlobalId| module.bodies[id].size() == after.bodies[other].size();
+            changes.affected(id) && changes.counterpart(id).is_some_and(same)
+        };
+        let suspects: Vec<_> = entries.iter().filter_map(Entry::id).filter(kept_size).collect();
+        if !suspects.is_empty()
+            && let Ok(reader) = oracle.subject.with_passes("")
+            && let Outcome::Transformed { module: read, .. } =
+                oracle.with_subject(reader).transform(module)?
+        {
+            let (by_reader, by_passes) =
+                (Changes::between(module, &read), Changes::between(&read, after));
+            let is_respelled = |&id: &GlobalId| {
+                by_reader.counterpart(id).is_some_and(|id| !by_passes.affected(id))
+            };
+            respelled.extend(suspects.into_iter().filter(is_respelled));
+        }
+        Ok(respelled)
     }
 
     /// Why a function that came back unchanged was not really given to the pass.

@@ -49,7 +49,8 @@ pub fn decode(bytes: Vec<u8>) -> String {
     if text.starts_with('\u{feff}') {
         text.remove(0);
     }
-    text
+    // LLVM takes a lone carriage return for the end of a line too.
+    if text.contains('\n') { text } else { text.replace('\r', "\n") }
 }
 
 /// Whether the name says that a file holds IR.

@@ -20,6 +20,9 @@ const NOT_TRANSFORMS: [&str; 9] =
 
 /// The lines that run `opt` or `llc` and expect it to succeed.
 pub fn run_lines(text: &str) -> Vec<RunLine> {
+    if !text.contains("RUN:") {
+        return Vec::new();
+    }
     let mut commands = Vec::new();
     let mut pending = String::new();
     for comment in text.lines().filter_map(|line| line.trim_start().strip_prefix(';')) {

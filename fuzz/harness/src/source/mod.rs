@@ -73,9 +73,7 @@ impl Source {
     /// Each different thing that the `RUN:` lines ask for; a blank one if there are none.
     pub fn run_lines(&self) -> Vec<RunLine> {
         let mut lines = Vec::new();
-        for line in
-            self.text.contains("RUN:").then(|| lit::run_lines(&self.text)).unwrap_or_default()
-        {
+        for line in lit::run_lines(&self.text) {
             if !lines.contains(&line) {
                 lines.push(line);
             }

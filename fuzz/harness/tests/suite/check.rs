@@ -86,6 +86,14 @@ fn a_run_that_changed_nothing_says_why() {
 }
 
 #[test]
+fn what_llvms_reader_respells_is_no_change() {
+    let Some(_) = rustc() else { return };
+    let old = "declare i32 @g(i8* nocapture) readonly
+        define i32 @f(i8* %p) noinline optnone { %r = call i32 @g(i8* %p) ret i32 %r }";
+    lit("", old).run("check --llvm rustc --passes sroa a.ll").exits(3).says("-disable-O0-optnone");
+}
+
+#[test]
 fn one_unreadable_file_hides_no_other() {
     let sandbox = Sandbox::with(&[
         ("t/a.ll", "garbage"),

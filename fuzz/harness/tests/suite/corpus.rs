@@ -62,7 +62,11 @@ fn statuses(report: &Value) -> Vec<&str> {
 
 #[test]
 fn the_first_format_opens_however_it_was_saved() {
-    for text in [FORMAT_1.to_owned(), format!("\u{feff}{}", FORMAT_1.replace('\n', "\r\n"))] {
+    for text in [
+        FORMAT_1.to_owned(),
+        FORMAT_1.replace('\n', "\r"),
+        format!("\u{feff}{}", FORMAT_1.replace('\n', "\r\n")),
+    ] {
         let finding = Finding::from_case(&text).unwrap();
         assert_eq!((finding.kind(), &*finding.pass), (Kind::Miscompile, "sroa"));
         assert_eq!(finding.witness().unwrap().input.buffers[0].contents.bytes, [2, 6]);

@@ -50,10 +50,10 @@ fn arguments_are_typed_constants() {
     sandbox.run("run a.ll --arg 'i32 1' --arg 'i8 1'").exits(125).says("`i32`");
     sandbox.run("run a.ll --entry g").exits(125).says("@g");
     sandbox.run("run a.ll --no-such-option").exits(125);
-    let nested = program("@g = global i8 9
+    let nested = program("@g = global i8 0
         define i8 @f({ <2 x i8>, ptr } %s) {
           %v = extractvalue { <2 x i8>, ptr } %s, 0  %p = extractvalue { <2 x i8>, ptr } %s, 1
-          %a = extractelement <2 x i8> %v, i32 1  %b = load i8, ptr %p  %r = add i8 %a, %b  ret i8 %r
+          %a = extractelement <2 x i8> %v, i32 1  store i8 9, ptr @g  %b = load i8, ptr %p  %r = add i8 %a, %b  ret i8 %r
         }");
     nested.run("run a.ll --arg '{ <2 x i8>, ptr } { <2 x i8> <i8 1, i8 2>, ptr @g }'").exits(11);
 }
