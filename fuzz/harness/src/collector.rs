@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    panic::{self, AssertUnwindSafe},
     path::PathBuf,
     sync::{Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
@@ -22,6 +23,9 @@ const MAX_SAMPLES: usize = 400;
 /// Confirms, triages and stores findings, and keeps the counts.
 pub struct Collector {
     triage: Triage,
+    strict: bool,
+    /// Whether there are known cases or a baseline.
+    has_excuses: bool,
     folder: Option<PathBuf>,
     provenance: Provenance,
     start: Instant,
@@ -48,7 +52,17 @@ impl Collector {
         progress: Progress,
     ) -> Self {
         let state = State { progress, sample_interval: 0.05, ..State::default() }.into();
-        Self { triage: Triage::new(settings), folder, provenance, start: Instant::now(), state }
+        let (strict, has_excuses) =
+            (settings.strict, !settings.known.is_empty() || settings.baseline.is_some());
+        Self {
+            triage: Triage::new(settings),
+            strict,
+            has_excuses,
+            folder,
+            provenance,
+            start: Instant::now(),
+            state,
+        }
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -80,16 +94,38 @@ impl Collector {
         let unreduced = (self.folder.as_ref()).and_then(|folder| {
             store::add(folder, &stem, &case::of(&finding, &self.provenance)).ok()
         });
-        let filed = stream.file(oracle, finding).inspect_err(|_| {
-            if let Some(Stored { path, .. }) = &unreduced {
-                self.note(format!("a finding that was not yet reduced is in {}", path.display()));
-            }
-        })?;
+        let filed =
+            match panic::catch_unwind(AssertUnwindSafe(|| stream.file(oracle, finding.clone()))) {
+                Ok(Ok(filed)) => filed,
+                Ok(Err(error)) => {
+                    self.keep_unfiled(finding, unreduced, &error.to_string());
+                    return Err(error);
+                }
+                Err(_) => return Ok(self.keep_unfiled(finding, unreduced, "a bug in miscomp")),
+            };
         if filed.as_ref().is_none_or(|group| self.store(group)) {
             // It goes even if it was there before: then an earlier run was killed at this point.
             unreduced.into_iter().for_each(|stored| Stored { created: true, ..stored }.withdraw());
         }
         Ok(filed.is_some_and(|group| group.status == Status::New))
+    }
+
+    /// Reports a finding whose triage was cut short. Returns whether it fails the run: one that
+    /// may be known, or in the baseline, is only an error.
+    fn keep_unfiled(&self, finding: Finding, stored: Option<Stored>, why: &str) -> bool {
+        let path = stored.map(|stored| stored.path);
+        let place = path.as_ref().map(|path| format!(" in {}", path.display())).unwrap_or_default();
+        let remark = format!("the {}{place} was not reduced: {why}", finding.kind());
+        let (group, report) =
+            (Group { path, ..Group::alone(finding, self.strict) }, &mut self.state().report);
+        if self.has_excuses {
+            report.errors.push(remark);
+            return false;
+        }
+        let fails = group.status == Status::New;
+        report.notes.push(remark);
+        report.groups.push(group);
+        fails
     }
 
     /// Adds to the counts. `findings` includes duplicates.
@@ -142,10 +178,11 @@ impl Collector {
         let elapsed = self.elapsed();
         let State { mut report, seen, .. } =
             self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
+        groups.append(&mut report.groups);
         match ending {
             Ok(()) => {}
             Err(Error::Interrupted) => report.interrupted = true,
-            Err(error) if groups.is_empty() && report.notes.is_empty() => return Err(error),
+            Err(error) if groups.is_empty() && report.errors.is_empty() => return Err(error),
             Err(error) => report.errors.push(error.to_string()),
         }
         let Tally { programs, decided, conclusive, .. } = report.tally;

@@ -1,6 +1,9 @@
 //! The one path by which a module is taken through a subject and judged.
 
-use std::sync::Arc;
+use std::{
+    panic::{self, AssertUnwindSafe},
+    sync::Arc,
+};
 
 use miscomp_core::{
     Release,
@@ -359,9 +362,16 @@ impl Oracle {
             if !changed {
                 return Examined::unchanged(Conclusion::Sound);
             }
-            let comparison = comparison.get_or_insert_with(|| Comparison::new(old, new, &options));
+            let mut judge = |ask: &dyn Fn(&mut Comparison<'_>) -> Judgement| {
+                let mut held =
+                    comparison.take().unwrap_or_else(|| Comparison::new(old, new, &options));
+                // One program that the interpreter trips over must not end a night's campaign.
+                let judgement = panic::catch_unwind(AssertUnwindSafe(|| ask(&mut held))).ok()?;
+                comparison = Some(held);
+                Some(judgement)
+            };
             let (judgement, counterpart) = match entry {
-                Entry::Initializers => (comparison.check_initializers(), None),
+                Entry::Initializers => (judge(&|comparison| comparison.check_initializers()), None),
                 Entry::Function { id, hints } => {
                     let counterpart = changes.counterpart(*id);
                     let Some(other) = counterpart.filter(|&f| !after.bodies[f].is_declaration())
@@ -370,8 +380,14 @@ impl Oracle {
                             before.globals[*id].linkage,
                         ));
                     };
-                    (comparison.check(*id, other, hints), Some((after.clone(), other)))
+                    (
+                        judge(&|comparison| comparison.check(*id, other, hints)),
+                        Some((after.clone(), other)),
+                    )
                 }
+            };
+            let Some(judgement) = judgement else {
+                return Examined::changed(Conclusion::Inconclusive("a bug in miscomp".to_owned()));
             };
             let conclusion = Conclusion::of(judgement, |evidence| Finding {
                 after: Some(after.clone()),

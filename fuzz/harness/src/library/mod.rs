@@ -1,5 +1,6 @@
 //! The library's entry: a subject with its targets, and the three ways to test it.
 
+mod fuzz_target;
 mod program;
 mod strategy;
 
@@ -49,12 +50,14 @@ const LLVM_TARGETS: [&str; 3] = ["x86_64", "amdgcn", "nvptx64"];
 /// ```
 #[must_use]
 pub struct Harness {
-    /// Each subject with its targets.
-    subjects: Vec<(Arc<dyn Subject>, Vec<Arc<Target>>)>,
+    subjects: Vec<Tested>,
     terms: Terms,
     pub(crate) settings: triage::Settings,
     trials: OnceLock<Vec<Trial>>,
 }
+
+/// A subject with its targets.
+type Tested = (Arc<dyn Subject>, Vec<Arc<Target>>);
 
 /// One subject on one target.
 pub struct Trial {
@@ -131,7 +134,7 @@ impl Harness {
         Ok(Self::of(passes.map(|passes| builtin(spec, &passes)).collect::<Result<_>>()?))
     }
 
-    fn of(subjects: Vec<(Arc<dyn Subject>, Vec<Arc<Target>>)>) -> Self {
+    fn of(subjects: Vec<Tested>) -> Self {
         Self {
             subjects,
             terms: Terms::default(),
@@ -322,53 +325,11 @@ pub fn builtin_targets() -> impl Iterator<Item = Arc<Target>> {
 }
 
 /// Built-in passes, with the targets on which any of them has work.
-fn builtin(spec: &Spec, passes: &str) -> Result<(Arc<dyn Subject>, Vec<Arc<Target>>)> {
+fn builtin(spec: &Spec, passes: &str) -> Result<Tested> {
     let subject = spec.open(passes, None)?;
     let pipeline = passes.parse::<Pipeline>().ok();
     let passes = pipeline.as_ref().map_or(&[][..], |pipeline| pipeline.passes());
     let mut targets: Vec<_> = builtin_targets().collect();
     targets.retain(|target| passes.is_empty() || passes.iter().any(|pass| pass.applies_to(target)));
     Ok((subject, targets))
-}
-
-/// Defines a `cargo fuzz` target from an expression that gives a [`Harness`].
-///
-/// The crate must depend on `libfuzzer-sys`. A failure prints the reduced case, and `cargo fuzz fmt`
-/// prints the program.
-///
-/// ```ignore
-/// #![no_main]
-///
-/// use miscomp::{Harness, subject};
-///
-/// miscomp::fuzz_target!(Harness::new(subject::from_module_fn(my_crate::my_pass)));
-/// ```
-#[macro_export]
-macro_rules! fuzz_target {
-    ($harness:expr $(,)?) => {
-        static MISCOMP_HARNESS: ::std::sync::LazyLock<$crate::Harness> =
-            ::std::sync::LazyLock::new(|| $harness);
-
-        struct MiscompProgram($crate::Program);
-
-        impl ::std::fmt::Debug for MiscompProgram {
-            fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
-                ::std::fmt::Display::fmt(&self.0, f)
-            }
-        }
-
-        impl<'a> ::libfuzzer_sys::arbitrary::Arbitrary<'a> for MiscompProgram {
-            fn arbitrary(
-                bytes: &mut ::libfuzzer_sys::arbitrary::Unstructured<'a>,
-            ) -> ::libfuzzer_sys::arbitrary::Result<Self> {
-                Ok(Self(MISCOMP_HARNESS.program(bytes.bytes(bytes.len())?)))
-            }
-        }
-
-        ::libfuzzer_sys::fuzz_target!(|program: MiscompProgram| {
-            if let Err(failure) = MISCOMP_HARNESS.check(&program.0) {
-                panic!("{failure}");
-            }
-        });
-    };
 }
