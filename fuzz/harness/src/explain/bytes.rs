@@ -14,7 +14,7 @@ pub(super) struct ByteMap {
     pub size: Option<usize>,
     /// The offset of the first byte of each row.
     pub start: u64,
-    /// Each with its label. A byte is two hex digits, `?` for undef, `PP` for poison, or `->` for
+    /// Each with its label. A byte is two hex digits, `?` for undef, `PP` for poison, or `&&` for
     /// part of a pointer.
     pub rows: Vec<(&'static str, Vec<String>)>,
     /// The offset of the first wrong byte.
@@ -44,7 +44,7 @@ fn filled(object: String, space: AddrSpace, contents: &Contents) -> ByteMap {
             Scalar::Undef => "??",
             _ => {
                 pointers.push(format!("offset {} holds {}", cell.offset, cell.value));
-                "->"
+                "&&"
             }
         };
         let covered = bytes.iter_mut().skip(cell.offset as usize).take(cell.size as usize);

@@ -218,7 +218,7 @@ fn memory(story: &Story) -> Markup {
         @if !spaces.is_empty() {
             p.key {
                 span.undef { "??" } " undef " span.poison { "PP" } " poison "
-                span.pointer { "->" } " pointer " span.wrong { "00" } " the first wrong byte"
+                span.pointer { "&&" } " pointer " span.wrong { "00" } " the first wrong byte"
             }
         }
     }
@@ -228,7 +228,7 @@ fn byte_map(map: &ByteMap) -> Markup {
     let width = map.rows.iter().map(|row| row.1.len()).max().unwrap_or(0);
     let kind = |byte: &str| match byte {
         "PP" => "poison",
-        "->" => "pointer",
+        "&&" => "pointer",
         _ if byte.contains('?') => "undef",
         _ => "plain",
     };

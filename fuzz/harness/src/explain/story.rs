@@ -157,6 +157,7 @@ fn deed(finding: &Finding, witness: &Witness) -> String {
 
 /// What an input holds besides arguments and memory.
 fn circumstances(input: &Input) -> impl Iterator<Item = String> {
+    let results: Vec<String> = input.results.iter().map(ToString::to_string).collect();
     let size = |[x, y, z]: [u32; 3]| format!("{x}x{y}x{z}");
     let launch = |Launch { group, groups }| {
         format!("in {} groups of {} work-items", size(groups), size(group))
@@ -164,6 +165,7 @@ fn circumstances(input: &Input) -> impl Iterator<Item = String> {
     [
         input.launch.map(launch),
         input.twice.then(|| "called twice".to_owned()),
+        (!results.is_empty()).then(|| format!("outside calls return {}", results.join(", "))),
         (input.world != 0).then(|| format!("outside functions act on seed {}", input.world)),
         (input.placement != 0).then(|| format!("objects are placed by seed {}", input.placement)),
     ]

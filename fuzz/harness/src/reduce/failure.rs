@@ -90,7 +90,7 @@ struct SameFailure<'a> {
 }
 
 /// Whether two findings are of one kind, in one place, and equally tolerated.
-pub(crate) fn is_alike(original: &Finding, other: &Finding) -> bool {
+fn is_alike(original: &Finding, other: &Finding) -> bool {
     match (&original.evidence, &other.evidence) {
         (Evidence::Diverges(old), Evidence::Diverges(new)) => old.tolerated == new.tolerated,
         (Evidence::Crash(old), Evidence::Crash(new)) => old.site == new.site,

@@ -15,7 +15,7 @@ mod sweep;
 
 use miscomp_interp::Site;
 
-pub(crate) use failure::{Reducer, is_alike};
+pub(crate) use failure::Reducer;
 use profile::Profile;
 pub(crate) use program::Cost;
 use program::Program;

@@ -208,6 +208,7 @@ fn input_cost(input: &Input) -> (u64, u128) {
     let objects: Vec<&Contents> =
         buffers.chain(input.globals.iter().map(|global| &global.contents)).collect();
     let mut parts = count([input.world != 0, input.placement != 0, input.twice]);
+    parts += input.results.len() as u64;
     let mut sum = 0;
     if let Some(launch) = input.launch {
         parts += 1;
@@ -218,7 +219,7 @@ fn input_cost(input: &Input) -> (u64, u128) {
         sum += bytes.iter().map(|&byte| u128::from(byte)).sum::<u128>();
     }
     let cells = objects.iter().flat_map(|contents| &contents.cells).map(|cell| &cell.value);
-    for scalar in input.args.iter().flatten().chain(cells) {
+    for scalar in input.args.iter().flatten().chain(cells).chain(&input.results) {
         match scalar {
             Scalar::Bits(bits) => sum += magnitude(bits),
             Scalar::Null => {}

@@ -36,6 +36,7 @@ fn arguments(input: &Input) -> impl Iterator<Item = (usize, usize, &Scalar)> {
 pub fn drop_parts<'a>(base: &'a Base<'a>) -> Vec<Edit<'a>> {
     let mut input = base.program.input.clone();
     let mut edits = vec![
+        change(|input| input.results.clear()),
         change(|input| input.world = 0),
         change(|input| input.placement = 0),
         change(|input| input.twice = false),
