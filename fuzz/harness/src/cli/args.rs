@@ -240,6 +240,9 @@ pub struct TriageArgs {
     /// A pass plugin for the baseline; may be repeated
     #[arg(long, requires = "baseline", value_name = "FILE")]
     baseline_plugin: Vec<PathBuf>,
+    /// Keep each finding as it was found: do not blame, reduce or group it
+    #[arg(long, conflicts_with = "known")]
+    no_reduce: bool,
 }
 
 impl TriageArgs {
@@ -257,7 +260,12 @@ impl TriageArgs {
             Spec { kind, plugins, ..spec.clone() }.open(passes.unwrap_or(""), None)
         };
         let baseline = self.baseline.as_ref().map(open).transpose()?;
-        Ok(triage::Settings { known: Case::findings_in(&self.known)?, baseline, strict })
+        Ok(triage::Settings {
+            known: Case::findings_in(&self.known)?,
+            baseline,
+            strict,
+            no_reduce: self.no_reduce,
+        })
     }
 }
 

@@ -3,15 +3,15 @@
 use std::{sync::Arc, time::Duration};
 
 use miscomp_core::{ir::*, verify::verify};
-use miscomp_interp::{Effort, Input, Reason, Scalar, Side, Site, Step, trace};
+use miscomp_interp::{Difference, Effort, Input, Reason, Scalar, Side, Site, Step, Witness, trace};
 use rayon::prelude::*;
 
-use super::{Profile, Program, Test, search, steps};
+use super::{Latitude, Profile, Program, Test, search, steps};
 use crate::{
-    Evidence, Finding, Kind, Result, explain,
+    Finding, Kind, Result, explain,
     oracle::{Entry, Examined, Oracle},
     subject::{Outcome, Scope},
-    triage::gist,
+    triage::{shows, symptom},
 };
 
 /// How many inputs a candidate gets, its own among them.
@@ -89,17 +89,8 @@ struct SameFailure<'a> {
     steps: Option<u64>,
 }
 
-/// Whether two findings are of one kind, in one place, and equally tolerated.
-fn is_alike(original: &Finding, other: &Finding) -> bool {
-    match (&original.evidence, &other.evidence) {
-        (Evidence::Diverges(old), Evidence::Diverges(new)) => old.tolerated == new.tolerated,
-        (Evidence::Crash(old), Evidence::Crash(new)) => old.site == new.site,
-        (Evidence::Hang, Evidence::Hang) => true,
-        (Evidence::InvalidIr { message: old, .. }, Evidence::InvalidIr { message: new, .. }) => {
-            gist(old) == gist(new)
-        }
-        _ => false,
-    }
+fn is_undefined(witness: &Witness) -> bool {
+    matches!(witness.difference, Difference::UndefinedBehavior { .. })
 }
 
 fn entry_of(program: &Program) -> Entry {
@@ -130,6 +121,20 @@ impl SameFailure<'_> {
         2 * self.steps.unwrap_or(0) + 2000
     }
 
+    fn oracle(&self, latitude: Latitude) -> &Oracle {
+        if latitude == Latitude::ThisInput { &self.replaying } else { &self.searching }
+    }
+
+    /// No latitude lets a miscompile become a tolerated one, or the other way round.
+    fn is_alike(&self, found: &Finding, latitude: Latitude) -> bool {
+        match (self.best.witness(), found.witness()) {
+            (Some(old), Some(new)) if latitude == Latitude::AnySymptom => {
+                old.tolerated == new.tolerated && (is_undefined(old) || !is_undefined(new))
+            }
+            _ => symptom(&self.best) == symptom(found),
+        }
+    }
+
     fn can_batch(&self) -> bool {
         let subject = &self.replaying.subject;
         self.best.witness().is_some()
@@ -139,7 +144,8 @@ impl SameFailure<'_> {
     }
 
     /// Tests one candidate by itself.
-    fn finding_in(&self, oracle: &Oracle, candidate: &Program) -> Result<Option<Finding>> {
+    fn finding_in(&self, candidate: &Program, latitude: Latitude) -> Result<Option<Finding>> {
+        let oracle = self.oracle(latitude);
         let module = Arc::new(candidate.module.clone());
         let outcome = oracle.transform(&module)?;
         if matches!(outcome, Outcome::Transformed { .. }) != self.best.witness().is_some() {
@@ -147,11 +153,11 @@ impl SameFailure<'_> {
         }
         let examined = oracle.judge(&module, outcome, &[entry_of(candidate)]).pop();
         let found = examined.and_then(Examined::into_finding);
-        let Some(found) = found.filter(|found| is_alike(&self.best, found)) else {
+        let Some(found) = found.filter(|found| self.is_alike(found, latitude)) else {
             return Ok(None);
         };
         if let Some(baseline) = self.reducer.baseline
-            && crate::triage::shows(baseline, &found)?
+            && shows(baseline, &found)?
         {
             return Ok(None);
         }
@@ -159,7 +165,8 @@ impl SameFailure<'_> {
     }
 
     /// Tests the candidates in one module, and tells which are worth a test by themselves.
-    fn sift(&self, oracle: &Oracle, candidates: &[Program]) -> Result<Vec<bool>> {
+    fn sift(&self, candidates: &[Program], latitude: Latitude) -> Result<Vec<bool>> {
+        let oracle = self.oracle(latitude);
         let mut worthwhile = vec![true; candidates.len()];
         let mut batch = candidates[0].module.extract(&[]);
         let (mut entries, mut members) = (Vec::new(), Vec::new());
@@ -181,7 +188,7 @@ impl SameFailure<'_> {
                 oracle.judge(&batch, outcome, &entries).into_iter().zip(members)
             {
                 let found = examined.into_finding();
-                worthwhile[index] = found.is_some_and(|found| is_alike(&self.best, &found));
+                worthwhile[index] = found.is_some_and(|found| self.is_alike(&found, latitude));
             }
         }
         Ok(worthwhile)
@@ -215,15 +222,14 @@ impl Test for SameFailure<'_> {
     fn first_failing(
         &mut self,
         candidates: &mut [Program],
-        searches: bool,
+        latitude: Latitude,
     ) -> Result<Option<usize>> {
-        let oracle = if searches { &self.searching } else { &self.replaying };
         let worthwhile = match candidates.len() {
-            2.. if self.can_batch() => self.sift(oracle, candidates)?,
+            2.. if self.can_batch() => self.sift(candidates, latitude)?,
             count => vec![true; count],
         };
         let test = |index: usize| {
-            let found = worthwhile[index].then(|| self.finding_in(oracle, &candidates[index]))?;
+            let found = worthwhile[index].then(|| self.finding_in(&candidates[index], latitude))?;
             Some(found.transpose()?.map(|found| (index, found)))
         };
         let first = if self.reducer.parallel && !self.can_batch() {
@@ -232,7 +238,7 @@ impl Test for SameFailure<'_> {
             (0..candidates.len()).find_map(test)
         };
         let Some((index, found)) = first.transpose()? else { return Ok(None) };
-        if let Some(witness) = found.witness().filter(|_| searches) {
+        if let Some(witness) = found.witness().filter(|_| latitude != Latitude::ThisInput) {
             candidates[index].input.clone_from(&witness.input);
         }
         self.found = Some(found);
@@ -277,7 +283,7 @@ impl Test for SameFailure<'_> {
         {
             inst.name = Some(ctx.symbol(&format!("{id}_")));
         }
-        let found = self.finding_in(&self.replaying, &named)?;
+        let found = self.finding_in(&named, Latitude::ThisInput)?;
         let wrong = found.and_then(|found| explain::first_wrong_value(&found));
         Ok(wrong.map(|wrong| wrong.before).filter(|site| site.function == entry))
     }

@@ -23,14 +23,25 @@ pub(crate) use script::Script;
 
 use crate::Result;
 
+/// How far the failure of a candidate may be from that of the best program so far.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Latitude {
+    /// The same symptom, on the candidate's own input.
+    ThisInput,
+    /// The same symptom, on some input. An edit that changes the symptom has likely met another bug.
+    AnyInput,
+    /// For edits that look at an earlier value, which may be wrong in another way.
+    AnySymptom,
+}
+
 /// What makes a program worth keeping.
 trait Test {
-    /// The position of the first candidate that fails as the original did. With `searches` it may
-    /// fail on another input, which then becomes its own.
+    /// The position of the first candidate that fails as the original did. If it does so on another
+    /// input, that becomes its own.
     fn first_failing(
         &mut self,
         candidates: &mut [Program],
-        searches: bool,
+        latitude: Latitude,
     ) -> Result<Option<usize>>;
 
     /// How many candidates of this many instructions are best tested at once.

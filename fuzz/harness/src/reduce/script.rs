@@ -6,7 +6,7 @@ use miscomp_core::{Release, ir::Module, target::Target, text};
 use miscomp_interp::{Effort, Input, Side, trace};
 use rayon::prelude::*;
 
-use super::{Profile, Program, Test, search};
+use super::{Latitude, Profile, Program, Test, search};
 use crate::{
     Error, Result, interrupt,
     source::Source,
@@ -72,7 +72,7 @@ impl<'a> Script<'a> {
 }
 
 impl Test for Script<'_> {
-    fn first_failing(&mut self, candidates: &mut [Program], _: bool) -> Result<Option<usize>> {
+    fn first_failing(&mut self, candidates: &mut [Program], _: Latitude) -> Result<Option<usize>> {
         let test = |(index, candidate): (usize, &Program)| {
             self.accepts(&candidate.module).map(|accepted| accepted.then_some(index)).transpose()
         };

@@ -9,7 +9,7 @@ use miscomp_core::verify::verify;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::{
-    Program, Test,
+    Latitude, Program, Test,
     draft::Draft,
     program::Cost,
     steps::{self, Base, Edit, Step},
@@ -81,7 +81,7 @@ impl Search<'_> {
         for tidy in steps::TIDY {
             let mut candidate = self.best.clone();
             tidy(&mut candidate);
-            self.try_one(candidate)?;
+            self.try_one(candidate, Latitude::ThisInput)?;
         }
         Ok(())
     }
@@ -92,13 +92,17 @@ impl Search<'_> {
         let mut draft = Draft::new(&self.best, &base.spared);
         steps::return_after(&mut draft, site);
         let candidate = draft.finish(true);
-        if candidate.cost() < self.cost { self.try_one(candidate) } else { Ok(()) }
+        if candidate.cost() < self.cost {
+            self.try_one(candidate, Latitude::AnySymptom)
+        } else {
+            Ok(())
+        }
     }
 
-    fn try_one(&mut self, candidate: Program) -> Result<()> {
+    fn try_one(&mut self, candidate: Program, latitude: Latitude) -> Result<()> {
         let mut candidates = [candidate];
         if verify(&candidates[0].module).is_ok()
-            && self.test.first_failing(&mut candidates, true)?.is_some()
+            && self.test.first_failing(&mut candidates, latitude)?.is_some()
         {
             let [candidate] = candidates;
             self.accept(&candidate)?;
@@ -139,7 +143,7 @@ impl Search<'_> {
                 if batch.is_empty() {
                     return Ok(());
                 }
-                let found = self.test.first_failing(&mut batch, step.searches)?;
+                let found = self.test.first_failing(&mut batch, step.latitude)?;
                 self.tried.extend(&keys[..found.unwrap_or(keys.len())]);
                 if let Some(index) = found {
                     window = windows[index];

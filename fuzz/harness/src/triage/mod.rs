@@ -18,7 +18,7 @@ pub(crate) use groups::group;
 pub use groups::{Group, Status};
 use sieve::{Bucket, Sieve};
 use signature::Signature;
-pub(crate) use signature::gist;
+pub(crate) use signature::symptom;
 
 use crate::{
     Finding, Result,
@@ -36,15 +36,11 @@ pub struct Settings {
     pub baseline: Option<Arc<dyn Subject>>,
     /// Whether tolerated divergences fail the run.
     pub strict: bool,
+    /// Whether findings stay as they were found, each in a group of its own.
+    pub no_reduce: bool,
 }
 
 /// Blames a confirmed finding on one pass, and reduces it.
-pub fn minimize(oracle: &Oracle, finding: Finding) -> Result<Finding> {
-    let minimizer = Minimizer { baseline: None, parallel: false, progress: &|_| Ok(()) };
-    Ok(minimizer.run(oracle, finding)?.0)
-}
-
-/// [`minimize`], with its options.
 pub struct Minimizer<'a> {
     /// A subject that does not have the finding, and must not have the result.
     pub baseline: Option<&'a Arc<dyn Subject>>,
@@ -106,6 +102,7 @@ type Key = (Signature, Status);
 pub struct Triage {
     baseline: Option<Arc<dyn Subject>>,
     strict: bool,
+    no_reduce: bool,
     known: Vec<Signature>,
     state: Mutex<State>,
 }
@@ -128,9 +125,9 @@ struct Slot {
 type Rank = (u64, u64);
 
 impl Triage {
-    pub fn new(Settings { known, baseline, strict }: Settings) -> Self {
+    pub fn new(Settings { known, baseline, strict, no_reduce }: Settings) -> Self {
         let known = known.iter().map(|finding| Signature::of(finding, strict)).collect();
-        Self { baseline, strict, known, state: Mutex::default() }
+        Self { baseline, strict, no_reduce, known, state: Mutex::default() }
     }
 
     /// What a stream finds depends on its own findings alone, and on their order.
@@ -192,7 +189,7 @@ impl Stream<'_> {
         let Ok(in_baseline) = is_in_baseline(triage.baseline_for(finding), finding) else {
             return true;
         };
-        let (passes, symptom) = (finding.pass.clone(), signature::symptom(finding));
+        let (passes, symptom) = (finding.pass.clone(), symptom(finding));
         let bucket = Bucket { passes, symptom, in_baseline };
         if signature::is_told_by_symptom(finding, triage.strict) {
             let mut state = triage.state();
@@ -225,8 +222,13 @@ impl Stream<'_> {
             parallel: false,
             progress: &|_| Ok(()),
         };
-        let (finding, work) = minimizer.run(oracle, finding)?;
-        let signature = Signature::of(&finding, triage.strict);
+        let (finding, work) =
+            if triage.no_reduce { (finding, 0) } else { minimizer.run(oracle, finding)? };
+        let mut signature = Signature::of(&finding, triage.strict);
+        if triage.no_reduce && !signature::is_told_by_symptom(&finding, triage.strict) {
+            // A large program has a little of everything, so its features say nothing of the bug.
+            signature.features = [finding.before.fingerprint().to_string().into()].into();
+        }
         // An old bug may have hidden a new one in the same program.
         let in_baseline = was_in_baseline && is_in_baseline(baseline, &finding)?;
         let status = triage.status(&finding, &signature, in_baseline);

@@ -58,7 +58,7 @@ pub(super) fn is_told_by_symptom(finding: &Finding, strict: bool) -> bool {
 }
 
 /// How a finding shows, apart from where.
-pub(super) fn symptom(finding: &Finding) -> String {
+pub(crate) fn symptom(finding: &Finding) -> String {
     let witness = match &finding.evidence {
         Evidence::Diverges(witness) => witness,
         Evidence::Crash(crash) => return format!("crash: {}", crash.site),
@@ -85,7 +85,7 @@ pub(super) fn symptom(finding: &Finding) -> String {
 }
 
 /// A verifier's complaint without the names, numbers and types in it.
-pub(crate) fn gist(message: &str) -> String {
+fn gist(message: &str) -> String {
     let line = message.lines().find(|line| !line.trim().is_empty()).unwrap_or("");
     let prose = line.split('`').step_by(2).flat_map(str::split_whitespace);
     let is_word =

@@ -7,6 +7,8 @@ mod corpus;
 mod kernels;
 mod library;
 mod llvms;
+mod reducing;
 mod run;
 mod support;
+mod triage;
 mod usage;

@@ -94,15 +94,17 @@ fn point_at(draft: &mut Draft<'_>, site: Site, root: Value, offset: i64) {
     if offset == 0 {
         return draft.replace(site, root);
     }
-    let kind = byte_gep(draft.ctx(), root, offset);
+    let ty = draft.inst(site).ty;
+    let kind = byte_gep(draft.ctx(), ty, root, offset);
     match &mut draft.inst(site).kind {
         old @ InstKind::Gep { .. } => *old = kind,
         _ => draft.rewrite(site, kind),
     }
 }
 
-fn byte_gep(ctx: &mut Context, base: Value, offset: i64) -> InstKind {
-    let ty = if i32::try_from(offset).is_ok() { TypeId::I32 } else { TypeId::I64 };
+fn byte_gep(ctx: &mut Context, pointer: TypeId, base: Value, offset: i64) -> InstKind {
+    let space = ctx.space_of(pointer).unwrap_or_default();
+    let ty = ctx.int_ty(ctx.layout().pointer(space).index_width);
     let indices = [ctx.int(ty, offset.into()).into()].into_iter().collect();
     InstKind::Gep { source: TypeId::I8, base, indices }
 }
@@ -173,7 +175,7 @@ pub fn shift(base: &Base<'_>, draft: &mut Draft<'_>, object: Object, distance: i
             if ctx.as_global(root) != Some(variable) || offset < distance {
                 return None;
             }
-            let gep = byte_gep(ctx, root, offset - distance);
+            let gep = byte_gep(ctx, ctx[constant].ty, root, offset - distance);
             let moved = ctx.expr(ctx[constant].ty, gep, Flags::empty());
             if offset == distance { root.as_const() } else { Some(moved) }
         });

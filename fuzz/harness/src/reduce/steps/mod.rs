@@ -19,7 +19,7 @@ use miscomp_interp::Site;
 pub(super) use control::return_after;
 pub(super) use input::for_each_scalar;
 
-use super::{Profile, Program, draft::Draft, sweep::Spared};
+use super::{Latitude, Profile, Program, draft::Draft, sweep::Spared};
 
 /// One change to a program.
 pub(super) type Edit<'a> = Box<dyn Fn(&mut Draft<'_>) + 'a>;
@@ -36,13 +36,18 @@ pub(super) struct Step {
     pub needs_profile: bool,
     /// Whether what an edit leaves idle goes with it.
     pub sweeps: bool,
-    /// Whether a candidate may fail on some other input than its own.
-    pub searches: bool,
+    pub latitude: Latitude,
 }
 
 impl Step {
     const fn many(list: for<'a> fn(&'a Base<'a>) -> Vec<Edit<'a>>) -> Self {
-        Self { list, combines: true, needs_profile: false, sweeps: true, searches: true }
+        Self {
+            list,
+            combines: true,
+            needs_profile: false,
+            sweeps: true,
+            latitude: Latitude::AnyInput,
+        }
     }
 
     const fn each(list: for<'a> fn(&'a Base<'a>) -> Vec<Edit<'a>>) -> Self {
@@ -58,7 +63,11 @@ impl Step {
     }
 
     const fn on_this_input(self) -> Self {
-        Self { searches: false, ..self }
+        Self { latitude: Latitude::ThisInput, ..self }
+    }
+
+    const fn observing(self) -> Self {
+        Self { latitude: Latitude::AnySymptom, ..self }
     }
 }
 
@@ -83,11 +92,11 @@ pub(super) const ROUGH: &[Step] = &[
 pub(super) const FINE: &[Step] = &[
     Step::many(signature::drop_unused_parameters),
     Step::each(calls::enter_callee).profiled(),
-    Step::each(control::return_early).profiled(),
+    Step::each(control::return_early).profiled().observing(),
     Step::each(control::force_branches),
     Step::each(control::skip_blocks),
     Step::many(signature::lift_to_parameters).profiled(),
-    Step::each(signature::return_other_values),
+    Step::each(signature::return_other_values).observing(),
     Step::each(values::substitute),
     Step::many(values::fold).profiled().unswept(),
     Step::many(signature::fold_parameters),
@@ -113,6 +122,7 @@ pub(super) const TIDY: &[fn(&mut Program)] = &[
     names::order_blocks,
     names::shorten_locals,
     names::shorten_globals,
+    names::shorten_declarations,
     names::natural_alignments,
 ];
 

@@ -95,6 +95,21 @@ pub fn shorten_globals(Program { module, entry, input }: &mut Program) {
     });
 }
 
+/// Drops from the names of declared functions the suffixes that told many of them apart.
+pub fn shorten_declarations(Program { module, .. }: &mut Program) {
+    for id in module.globals.keys() {
+        let name = module.name_of(id);
+        let stem = name.split('.').next().unwrap_or(name).to_owned();
+        let is_declared =
+            module.globals[id].as_function().is_some() && module.bodies[id].is_declaration();
+        if is_declared && stem != name && !matches!(&*stem, "" | "llvm") {
+            let mut names = [stem.clone()].into_iter().chain((2..).map(|n| format!("{stem}{n}")));
+            let name = names.find(|name| module.find(name).is_none()).unwrap_or(stem);
+            module.globals[id].name = Some(module.ctx.symbol(&name));
+        }
+    }
+}
+
 /// Gives locals and accesses the alignment of their type, so that any other one means something.
 pub fn natural_alignments(Program { module, .. }: &mut Program) {
     let Module { ctx, bodies, .. } = module;

@@ -116,21 +116,25 @@ pub fn retype<'a>(base: &'a Base<'a>) -> Vec<Edit<'a>> {
                     link(operand, body.type_of(base.ctx, operand));
                 }
             }
-            // An address stays an address, so only its space is worth a try.
+            // Constant indices and lengths keep the types that people write them with.
             let value_types = match &body[inst].kind {
                 InstKind::Store { value, .. } | InstKind::Switch { value, .. } => vec![*value],
                 InstKind::ICmp { lhs, .. } | InstKind::FCmp { lhs, .. } => vec![*lhs],
-                InstKind::Gep { indices, .. } => indices.to_vec(),
-                InstKind::Call(call) => call.args.to_vec(),
+                InstKind::Call(call)
+                    if base.callee(&body[inst]).is_some_and(|id| !base.is_intrinsic(id)) =>
+                {
+                    call.args.to_vec()
+                }
                 _ => Vec::new(),
             };
             let types = value_types.into_iter().map(|value| body.type_of(base.ctx, value));
-            seeds.extend(types.chain([body[inst].ty]).map(|ty| (inst, ty)));
+            seeds.extend(types.chain([body[inst].ty]).map(|ty| (Value::Inst(inst), ty)));
         }
+        seeds.extend((0..).zip(&body.params).map(|(index, param)| (Value::Param(index), param.ty)));
         let mut covered = FxHashSet::default();
         for (seed, ty) in seeds {
             for change in Retype::all_for(base.ctx, ty) {
-                let (mut members, mut pending) = (Vec::new(), vec![Value::Inst(seed)]);
+                let (mut members, mut pending) = (Vec::new(), vec![seed]);
                 while let Some(value) = pending.pop() {
                     if covered.insert((change, value)) {
                         members.push(value);
