@@ -28,7 +28,10 @@ impl Retype {
         let mut found = Vec::new();
         if let Type::Vector { len: from, scalable: false, .. } = ctx[ty] {
             let parts = [(0, 0), (0, from - 1), (2, 0), (from / 2, 0), (from / 2, from - from / 2)];
-            let parts = parts.into_iter().chain([(from - 1, 0)]).filter(|&(to, _)| to < from);
+            let parts = parts
+                .into_iter()
+                .chain([(from - 1, 0)])
+                .filter(|&(to, first)| to < from && first < from);
             found.extend(parts.map(|(to, first)| Self::Lanes { from, to, first }));
         } else if ctx.is_aggregate(ty) {
             let count = ctx.member_count(ty).unwrap_or(0).min(8) as u32;
