@@ -414,8 +414,8 @@ pub struct CallSite {
     pub args: Vec<Operand>,
     pub result: Operand,
     pub contract: Rc<Contract>,
-    /// Whether the module has the callee's code.
-    pub internal: bool,
+    /// How the record names the callee, unless the module has its code.
+    pub outside_name: Option<Rc<str>>,
     /// Whether LLVM may know more of the callee than its attributes say.
     pub known_to_llvm: bool,
 }

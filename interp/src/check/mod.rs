@@ -209,7 +209,7 @@ impl<'m> Comparison<'m> {
             inputs,
             self.seed,
         );
-        let budget = u64::from(inputs.max(64)) * steps / 16;
+        let budget = u64::from(inputs.max(64)) * steps / 40;
         while !tally.is_convicted()
             && let Some(mut input) = search.next(self.steps > budget)
         {

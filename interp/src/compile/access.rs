@@ -156,7 +156,13 @@ impl Compiler<'_, '_> {
                 (true, 8) => [Op::LoadPointer8, Op::StorePointer8],
                 (true, _) => [Op::Load, Op::Store],
             },
-            fields if fields.iter().any(shape::Field::is_pointer) => [Op::Load, Op::Store],
+            fields
+                if fields
+                    .iter()
+                    .any(|field| field.is_pointer() || field.bytes != fields[0].bytes) =>
+            {
+                [Op::Load, Op::Store]
+            }
             _ => [Op::LoadLanes, Op::StoreLanes],
         };
         self.emit(if write { store(transfer) } else { load(transfer) });

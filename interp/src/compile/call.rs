@@ -1,6 +1,8 @@
 //! Calls: what is promised of their operands, and who carries them out.
 
-use std::cell::RefCell;
+use std::{cell::RefCell, rc::Rc};
+
+use miscomp_core::text::{print_const, print_name};
 
 use miscomp_core::ir::{
     AttrFlag, AttrSetId, Call, ConstKind, Flags, GlobalId, GlobalKind, InstId, InstKind, Metadata,
@@ -193,12 +195,17 @@ impl<'m> Compiler<'_, 'm> {
             bundled: !call.bundles.is_empty(),
         };
         let contract = self.program.contract(key);
+        let outside_name = (!internal).then(|| match callee {
+            Callee::Function(function) => print_name(self.module, function).into(),
+            Callee::Asm(asm) => print_const(self.module, asm).into(),
+            Callee::Pointer(_) => Rc::default(),
+        });
         self.emit(Op::Call(Box::new(CallSite {
             callee,
             args,
             result: result.clone(),
             contract,
-            internal,
+            outside_name,
             known_to_llvm,
         })));
     }

@@ -138,6 +138,10 @@ impl Compiler<'_, '_> {
             "round.tonearestaway" => Round::NearestTiesToAway,
             _ => Round::NearestTiesToEven,
         };
+        if *self.rounding.get_or_insert(round) != round {
+            // The operand only states the mode, and it is undefined to state the wrong one.
+            self.doubt(Reason::unsupported("a change of rounding mode"));
+        }
         let fits = a.shape == result.shape
             && b.shape == result.shape
             && is_shaped_like(a, b, |kind, _| matches!(kind, Kind::Float(_)));

@@ -36,7 +36,7 @@ use crate::{
     code::{AccessDetail, Calc, Callee, Code, IndirectCall, Op, Operand, Pc, Reg},
     limits,
     memory::{SpaceInfo, Spaces, Tbaa},
-    semantics::{Operation, Pure, int::IntOp},
+    semantics::{Operation, Pure, Round, int::IntOp},
     shape::Shape,
     value::{Val, Word, words_for},
 };
@@ -166,6 +166,8 @@ struct Compiler<'a, 'm> {
     labels: Labels,
     float: FloatEnvironment,
     loops_progress: bool,
+    /// The rounding mode that constrained operations have stated.
+    rounding: Option<Round>,
     ops: Vec<Op>,
     sites: Vec<InstId>,
     /// The instruction being compiled.
@@ -190,6 +192,7 @@ impl<'a, 'm> Compiler<'a, 'm> {
             homes: Homes::default(),
             labels: Labels::default(),
             loops_progress: false,
+            rounding: None,
             ops: Vec::new(),
             sites: Vec::new(),
             site: body.placed().next().map_or(InstId::new(0), |(_, inst)| inst),

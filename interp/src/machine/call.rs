@@ -98,13 +98,27 @@ impl Frame {
     }
 }
 
+/// Copies as many words as both have, field by field: the fast path has only just written them so.
+#[inline]
+fn copy_words(to: &mut [Word], from: &[Word]) {
+    for (to, from) in to.iter_mut().zip(from) {
+        (to.bits, to.meta) = (from.bits, from.meta);
+        if !from.is_defined() {
+            to.mask = from.mask;
+        }
+    }
+}
+
 impl Machine<'_> {
     pub(super) fn call(&mut self, site: &CallSite) -> Flow {
         let Callee::Function(function) = site.callee else { return Ok(()) };
         let code = self.program.function(function, &mut self.memory.tbaa)?;
-        self.arguments.clear();
+        self.arguments
+            .resize(site.args.iter().map(|arg| arg.shape.words as usize).sum(), Word::default());
+        let mut next = 0;
         for arg in &site.args {
-            self.arguments.extend_from_slice(&self.program.registers[arg.span()]);
+            copy_words(&mut self.arguments[next..], &self.program.registers[arg.span()]);
+            next += arg.shape.words as usize;
         }
         self.enter(code, &site.contract, &site.args, Some(site.result.reg))
     }
@@ -223,7 +237,7 @@ impl Machine<'_> {
         }
         if let (Some(first), Some(last)) = (frame.code.params.first(), frame.code.params.last()) {
             let params = &mut self.program.registers[first.reg.index()..last.span().end];
-            params.copy_from_slice(&self.arguments[..params.len()]);
+            copy_words(params, &self.arguments);
         }
         self.frames.push(frame);
         Ok(())
@@ -340,8 +354,8 @@ impl Machine<'_> {
 
     /// Returns the value in these registers.
     pub(super) fn leave(&mut self, value: Range<usize>) -> Flow {
-        self.result.clear();
-        self.result.extend_from_slice(&self.program.registers[value]);
+        self.result.resize(value.len(), Word::default());
+        copy_words(&mut self.result, &self.program.registers[value]);
         let Some(frame) = self.frames.last() else { return Ok(()) };
         if frame.promises.contains(Promises::NO_RETURN) {
             return Err(UbKind::NoReturn.into());
@@ -370,8 +384,7 @@ impl Machine<'_> {
             self.spill.truncate(start);
         }
         match frame.result {
-            Some(reg) => self.program.registers[reg.span(self.result.len() as u32)]
-                .copy_from_slice(&self.result),
+            Some(reg) => copy_words(&mut self.program.registers[reg.index()..], &self.result),
             None => self.last_site = Some(frame.site()),
         }
         self.fuel.note_return(self.frames.len());

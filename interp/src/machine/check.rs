@@ -1,16 +1,19 @@
 //! Enforces what attributes and metadata promise of a value.
 
-use miscomp_core::ir::{AddrSpace, ApInt};
+use miscomp_core::ir::AddrSpace;
 
 use super::{Flow, Machine};
 use crate::{
     UbKind,
     code::{Operand, Reg},
     compile::Rule,
-    memory::{Life, SpaceInfo, Violation},
-    semantics::float::Format,
+    memory::{Life, Memory, SpaceInfo, View, Violation},
+    semantics::{
+        float::Format,
+        int::{Int, Narrow},
+    },
     shape::{Field, Kind},
-    value::{State, Val, Word},
+    value::{State, Val, Word, low_mask},
 };
 
 impl Machine<'_> {
@@ -48,8 +51,9 @@ impl Machine<'_> {
         let held = self.read(reg, field.width);
         let value = if rule.ranges.is_empty() { held } else { self.blur(held) };
         let sample = self.choices.sample(&value);
-        let breaks = !self.holds(&Val::defined(sample.clone()), field, rule);
-        let may_break = self.choices.covers_all() && !self.holds(&value, field, rule);
+        let breaks = !rule.holds(&sample, &sample, field, &self.memory);
+        let may_break = self.choices.covers_all()
+            && !rule.holds(&value.least(), &value.greatest(), field, &self.memory);
         let is_lucky = self.is_chosen(value.prov)
             && self.memory.object(value.prov).is_none_or(|object| object.align < rule.align);
         if breaks || may_break && !value.state.contains(State::APPROXIMATE) {
@@ -69,35 +73,6 @@ impl Machine<'_> {
             Err(UbKind::FalseAssumption.into())
         } else {
             Ok(())
-        }
-    }
-
-    /// Whether all that `value` may be obeys the rule.
-    fn holds(&self, value: &Val, field: &Field, rule: &Rule) -> bool {
-        let (least, greatest) = (value.least(), value.greatest());
-        match field.kind {
-            Kind::Ptr(space) => {
-                let is_null = least.zext(self.space(space).index_width).is_zero();
-                !(rule.nonnull && is_null) && greatest.word(0) & rule.align.saturating_sub(1) == 0
-            }
-            Kind::Int => rule.ranges.iter().all(|union| {
-                union.iter().any(|(start, end): &(ApInt, ApInt)| {
-                    let (low, high) =
-                        (&least - &start.zext(field.width), &greatest - &start.zext(field.width));
-                    low.ucmp(&high).is_le() && high.ucmp(&(end - start).zext(field.width)).is_lt()
-                })
-            }),
-            Kind::Float(kind) => {
-                let (format, bits) = (Format::of(kind), least.low_u128());
-                let is_nan = bits & format.nan() == format.nan();
-                let classes = match value.mask.low_u128() {
-                    open if open & !format.sign() == 0 || is_nan => {
-                        format.class(bits) | format.class(bits | open)
-                    }
-                    _ => u16::MAX,
-                };
-                classes & rule.excluded_classes == 0
-            }
         }
     }
 
@@ -126,5 +101,59 @@ impl Machine<'_> {
             self.suspect(UbKind::Dereferenceable);
         }
         Ok(())
+    }
+}
+
+impl Rule {
+    /// Whether every value from `least` to `greatest`, as far as they differ, keeps from poison.
+    #[inline]
+    fn holds<I: Int>(&self, least: &I, greatest: &I, field: &Field, memory: &Memory) -> bool {
+        match field.kind {
+            Kind::Ptr(space) => {
+                let index_bits = low_mask(memory.spaces.layout.pointer(space).index_width);
+                !(self.nonnull && least.low_bits() as u64 & index_bits == 0)
+                    && greatest.low_bits() as u64 & self.align.saturating_sub(1) == 0
+            }
+            Kind::Int => self.ranges.iter().all(|union| {
+                union.iter().any(|(start, end)| {
+                    let (start, end) = (least.like(start), least.like(end));
+                    let (low, high) = (least.sub(&start), greatest.sub(&start));
+                    low.order(&high, false).is_le() && high.order(&end.sub(&start), false).is_lt()
+                })
+            }),
+            Kind::Float(kind) => {
+                let (format, low, high) = (Format::of(kind), least.low_bits(), greatest.low_bits());
+                let is_narrowed =
+                    (low ^ high) & !format.sign() == 0 || low & format.nan() == format.nan();
+                let classes =
+                    if is_narrowed { format.class(low) | format.class(high) } else { u16::MAX };
+                classes & self.excluded_classes == 0
+            }
+        }
+    }
+
+    /// Whether it asks nothing that depends on where an object lies.
+    #[inline]
+    pub(super) fn concerns_bits_only(&self) -> bool {
+        self.align | self.dereferenceable | self.dereferenceable_or_null == 0
+    }
+
+    /// Whether a register plainly obeys the rule, so that there is nothing to do.
+    #[inline(never)]
+    pub(super) fn admits(&self, word: &Word, field: &Field, memory: &Memory) -> bool {
+        let (bits, size) = (
+            Narrow { bits: word.bits, width: field.width },
+            self.dereferenceable.max(self.dereferenceable_or_null),
+        );
+        let is_there = |view: &View| {
+            let room = if self.writable { view.writable } else { view.readable };
+            word.bits
+                .checked_sub(view.base)
+                .is_some_and(|offset| offset < room && size <= room - offset)
+        };
+        word.is_defined()
+            && field.width <= 64
+            && self.holds(&bits, &bits, field, memory)
+            && (size == 0 || !self.outlives_frame && memory.view(word.prov()).is_some_and(is_there))
     }
 }

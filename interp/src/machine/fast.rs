@@ -9,7 +9,7 @@ use super::Machine;
 use crate::{
     choices::Role,
     code::{AccessDetail, Calc, Op, Pc, Reg, Step, Transfer, is_equality},
-    memory::{Memory, TagId, View},
+    memory::{Memory, TagId},
     semantics::{
         Pure, float,
         int::{self, Int, IntOp, Narrow},
@@ -60,10 +60,10 @@ impl Registers<'_> {
     /// The first `N` operands, if they are plain bits.
     #[inline(always)]
     fn operands<const N: usize>(&self, calc: &Calc) -> Option<[Narrow; 3]> {
-        let words: [&Word; 3] = std::array::from_fn(|index| self.get(calc.args[index.min(N - 1)]));
-        let width = calc.operation.from.into();
-        (words[0].meta | words[1].meta | words[2].meta == 0)
-            .then(|| words.map(|word| Narrow { bits: word.bits, width }))
+        let (a, b, c) =
+            (self.get(calc.args[0]), self.get(calc.args[1.min(N - 1)]), self.get(calc.args[N - 1]));
+        let narrow = |word: &Word| Narrow { bits: word.bits, width: calc.operation.from.into() };
+        if a.meta | b.meta | c.meta == 0 { Some([narrow(a), narrow(b), narrow(c)]) } else { None }
     }
 
     #[inline(always)]
@@ -105,9 +105,9 @@ impl Registers<'_> {
         let same_object = a.meta == b.meta
             && matches!(calc.operation.pure, Pure::Compare(predicate) if is_equality(predicate));
         let plain = a.is_defined() && b.is_defined() && width == calc.operation.to && width <= 64;
-        let [a, b] = [a, b].map(|word| Narrow { bits: word.bits, width: width.into() });
+        let narrow = |word: Word| Narrow { bits: word.bits, width: width.into() };
         if plain && (same_object || !covers_all) {
-            self.compare(calc, &a, &b).map(drop)
+            self.compare(calc, &narrow(a), &narrow(b)).map(drop)
         } else {
             None
         }
@@ -149,20 +149,9 @@ impl Place {
         write: bool,
     ) -> Option<Self> {
         let pointer = registers.get(transfer.pointer);
-        let view = memory.views.get(pointer.prov().index())?;
-        let (length, floor) = if write {
-            (view.writable, memory.floors.write)
-        } else {
-            (view.readable, memory.floors.read)
-        };
-        let offset = pointer.bits.wrapping_sub(view.base);
-        let allowed = view.key == View::key(pointer.prov(), transfer.class)
-            && pointer.is_defined()
-            && offset < length
-            && offset + size <= length
-            && (pointer.bits as u32 | view.alignment_guard) as u16 & transfer.align_mask == 0
-            && view.born >= floor;
-        allowed.then(|| Self {
+        let (view, offset) =
+            memory.unchecked(pointer, transfer.class, size, transfer.align_mask.into(), write)?;
+        Some(Self {
             at: view.start as usize + offset as usize,
             tag: transfer.tag,
             swap: transfer.swap,
@@ -197,25 +186,21 @@ impl Place {
     }
 
     #[inline(always)]
-    fn load_plain<const N: usize>(
+    fn transfer_lanes<const N: usize>(
         self,
-        registers: &mut Registers,
-        memory: &Memory,
-        dst: Reg,
-    ) -> Option<()> {
-        registers.set(dst, self.load::<N>(memory, State::empty())?, 0);
-        Some(())
-    }
-
-    #[inline(always)]
-    fn store_plain<const N: usize>(
-        self,
-        registers: &Registers,
+        lanes: &mut [Word],
         memory: &mut Memory,
-        src: Reg,
+        write: bool,
     ) -> Option<()> {
-        let value = registers.get(src);
-        if value.meta == 0 { self.store::<N>(memory, value.bits, State::empty()) } else { None }
+        for (index, lane) in lanes.iter_mut().enumerate() {
+            let place = Self { at: self.at + index * N, ..self };
+            match write {
+                true if lane.meta == 0 => place.store::<N>(memory, lane.bits, State::empty())?,
+                true => return None,
+                false => (lane.bits, lane.meta) = (place.load::<N>(memory, State::empty())?, 0),
+            }
+        }
+        Some(())
     }
 }
 
@@ -225,11 +210,10 @@ fn load<const N: usize>(
     memory: &Memory,
     transfer: &Transfer,
 ) -> Option<()> {
-    Place::of(registers, memory, transfer, N as u64, false)?.load_plain::<N>(
-        registers,
-        memory,
-        transfer.value,
-    )
+    let bits = Place::of(registers, memory, transfer, N as u64, false)?
+        .load::<N>(memory, State::empty())?;
+    registers.set(transfer.value, bits, 0);
+    Some(())
 }
 
 #[inline(always)]
@@ -238,10 +222,11 @@ fn store<const N: usize>(
     memory: &mut Memory,
     transfer: &Transfer,
 ) -> Option<()> {
-    Place::of(registers, memory, transfer, N as u64, true)?.store_plain::<N>(
-        registers,
+    let value = Some(registers.get(transfer.value)).filter(|value| value.meta == 0)?;
+    Place::of(registers, memory, transfer, N as u64, true)?.store::<N>(
         memory,
-        transfer.value,
+        value.bits,
+        State::empty(),
     )
 }
 
@@ -272,7 +257,7 @@ fn store_pointer<const N: usize>(
     Some(())
 }
 
-/// Loads or stores several scalars. If it gives up midway, the general path starts over.
+/// Loads or stores several scalars of one size. If it gives up midway, the general path starts over.
 #[inline(never)]
 fn transfer_lanes(
     registers: &mut Registers,
@@ -283,24 +268,18 @@ fn transfer_lanes(
 ) -> Option<()> {
     let shape = &details.get(transfer.detail.0 as usize)?.shape;
     let start = Place::of(registers, memory, transfer, shape.size.into(), write)?;
-    shape.fields.iter().try_for_each(|field| {
-        let (place, reg) =
-            (Place { at: start.at + field.offset as usize, ..start }, transfer.value + field.word);
-        match (write, field.bytes) {
-            (false, 1) => place.load_plain::<1>(registers, memory, reg),
-            (false, 2) => place.load_plain::<2>(registers, memory, reg),
-            (false, 4) => place.load_plain::<4>(registers, memory, reg),
-            (false, _) => place.load_plain::<8>(registers, memory, reg),
-            (true, 1) => place.store_plain::<1>(registers, memory, reg),
-            (true, 2) => place.store_plain::<2>(registers, memory, reg),
-            (true, 4) => place.store_plain::<4>(registers, memory, reg),
-            (true, _) => place.store_plain::<8>(registers, memory, reg),
-        }
-    })
+    let lanes = registers.0.get_mut(transfer.value.span(shape.words))?;
+    match shape.fields.first()?.bytes {
+        1 => start.transfer_lanes::<1>(lanes, memory, write),
+        2 => start.transfer_lanes::<2>(lanes, memory, write),
+        4 => start.transfer_lanes::<4>(lanes, memory, write),
+        _ => start.transfer_lanes::<8>(lanes, memory, write),
+    }
 }
 
 impl Machine<'_> {
     /// Runs ops of the innermost frame for as long as each is simple.
+    #[inline(never)]
     pub(super) fn run_fast(&mut self) -> Pause {
         let Some(frame) = self.frames.last_mut() else { return Pause::Slow };
         let (ops, memory) = (&frame.code.ops[..], &mut self.memory);
@@ -325,7 +304,7 @@ impl Machine<'_> {
                         let bits = float::quick::<$real>(
                             &$calc.operation,
                             $kind,
-                            args.map(|arg| arg.bits),
+                            [args[0].bits, args[1].bits, args[2].bits],
                             alone,
                         )?;
                         registers.set($calc.dst, bits, 0);
@@ -333,7 +312,10 @@ impl Machine<'_> {
                     })
                 };
             }
-            let done = match &ops[pc] {
+            #[allow(unsafe_code, reason = "measured on the benchmark programs")]
+            // SAFETY: code ends with a jump, and the compiler only makes targets that lie within it.
+            let op = unsafe { ops.get_unchecked(pc) };
+            let done = match op {
                 Op::Add(calc) => registers.int::<2>(calc, IntOp::Add),
                 Op::Sub(calc) => registers.int::<2>(calc, IntOp::Sub),
                 Op::Mul(calc) => registers.int::<2>(calc, IntOp::Mul),
@@ -386,6 +368,19 @@ impl Machine<'_> {
                         registers.copy(select.dst, select.arms[condition.bits as usize & 1])
                     })
                 }
+                Op::Check(check) if !covers_all || check.1.concerns_bits_only() => check
+                    .0
+                    .shape
+                    .fields
+                    .iter()
+                    .all(|field| {
+                        check.1.admits(registers.get(check.0.reg + field.word), field, memory)
+                    })
+                    .then_some(()),
+                &Op::Cover(probe) => {
+                    self.covered.get(probe as usize).copied().unwrap_or(false).then_some(())
+                }
+                Op::Compared { .. } => (self.notes.comparisons_left == 0).then_some(()),
                 &Op::Require { reg, words: 1 } => registers.get(reg).is_defined().then_some(()),
 
                 Op::Load1(transfer) => load::<1>(registers, memory, transfer),

@@ -92,6 +92,7 @@ pub struct Notes {
     pub watched_writes: Vec<(usize, Site)>,
     /// The unequal operands of the first comparisons.
     pub comparisons: Vec<(ApInt, ApInt)>,
+    pub comparisons_left: u32,
 }
 
 /// A change to the input that may let a run get further.

@@ -61,7 +61,11 @@ impl Machine<'_> {
     }
 
     /// Like [`Machine::definite`], for a size or count. It saturates.
+    #[inline]
     pub fn count(&mut self, operand: &Operand) -> Flow<u64> {
+        if let [word @ Word { meta: 0, .. }] = self.words(operand) {
+            return Ok(word.bits);
+        }
         Ok(self
             .definite(operand.reg, operand.width(), UbKind::UndefinedOperand)?
             .to_u64()

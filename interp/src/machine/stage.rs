@@ -17,6 +17,9 @@ use crate::{
     value::{Prov, Val, Word},
 };
 
+/// The comparisons of one run that the input search gets to see.
+const MAX_COMPARISONS: u32 = 96;
+
 impl Machine<'_> {
     fn side(&self) -> usize {
         if self.role() == Role::After { AFTER } else { BEFORE }
@@ -45,6 +48,7 @@ impl Machine<'_> {
         (self.scene, self.fuel, self.last_site) = (scene.clone(), Fuel::new(steps), None);
         (self.notes, self.ambient, self.kernel) =
             (Notes::default(), Ambient::default(), Kernel::default());
+        self.notes.comparisons_left = MAX_COMPARISONS;
         let side = self.side();
 
         for (variable, &address) in scene.variables.iter().zip(&placement.variables) {

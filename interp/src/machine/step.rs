@@ -11,16 +11,27 @@ use crate::{
     value::State,
 };
 
-/// The comparisons of one run that the input search gets to see.
-const MAX_COMPARISONS: usize = 64;
-
 impl Machine<'_> {
-    /// Runs the next op.
+    /// Runs the next op. Calls and returns are common enough to stay clear of the large frame of
+    /// [`Machine::carry_out`].
+    #[inline]
     pub(super) fn step(&mut self) -> Flow {
         let Some(frame) = self.frames.last_mut() else { return Ok(()) };
         let (code, pc) = (frame.code.clone(), frame.pc as usize);
         frame.pc += 1;
         match &code.ops[pc] {
+            Op::Call(site) if site.outside_name.is_none() => self.call(site),
+            &Op::Return { src, words, cost } => {
+                self.fuel.left -= i64::from(cost);
+                self.leave(src.span(words))
+            }
+            op => self.carry_out(op, code.flushes),
+        }
+    }
+
+    #[inline(never)]
+    fn carry_out(&mut self, op: &Op, flushes: bool) -> Flow {
+        match op {
             Op::Calc(calc)
             | Op::Add(calc)
             | Op::Sub(calc)
@@ -38,7 +49,7 @@ impl Machine<'_> {
             | Op::Narrow(calc)
             | Op::Single(calc)
             | Op::Double(calc)
-            | Op::CompareAndBranch(calc) => self.calculate(calc, code.flushes)?,
+            | Op::CompareAndBranch(calc) => self.calculate(calc, flushes)?,
 
             &Op::Move { dst, src } => self.set_word(dst, self.word(src)),
             &Op::Keep { dst, src } => {
@@ -103,11 +114,7 @@ impl Machine<'_> {
                 self.jump(case.map_or(switch.default, |case| case.2), switch.cost);
             }
             Op::IndirectBranch(branch) => self.branch_indirectly(branch)?,
-            &Op::Return { src, words, cost } => {
-                self.fuel.left -= i64::from(cost);
-                self.leave(src.span(words))?;
-            }
-            Op::Call(site) if site.internal => self.call(site)?,
+            Op::Return { .. } => unreachable!("`step` returns"),
             Op::Call(site) => self.call_outside(site)?,
             Op::CallIndirect(site) => self.call_indirectly(site)?,
             Op::Resume => self.resume(),
@@ -128,7 +135,8 @@ impl Machine<'_> {
                     usize::from(!std::mem::replace(&mut self.covered[probe as usize], true));
             }
             &Op::Compared { a, b, width } => {
-                if self.notes.comparisons.len() < MAX_COMPARISONS {
+                if self.notes.comparisons_left > 0 {
+                    self.notes.comparisons_left -= 1;
                     let pair = (self.read(a, width).bits, self.read(b, width).bits);
                     if pair.0 != pair.1 && !self.notes.comparisons.contains(&pair) {
                         self.notes.comparisons.push(pair);

@@ -8,7 +8,7 @@ use miscomp_core::{
 };
 use smallvec::SmallVec;
 
-use super::{Life, Memory, Origin, SpaceInfo, TagId, race::Contention, tbaa::Clash};
+use super::{Life, Memory, Origin, SpaceInfo, TagId, View, race::Contention, tbaa::Clash};
 use crate::{
     Reason, UbKind,
     choices::{Choices, Role},
@@ -74,6 +74,32 @@ impl From<UbKind> for Violation {
 }
 
 impl Memory<'_> {
+    /// The view and the offset of an access to which no further rule applies but `!tbaa`.
+    #[inline(always)]
+    pub fn unchecked(
+        &self,
+        pointer: &Word,
+        class: u32,
+        size: u64,
+        align_mask: u64,
+        write: bool,
+    ) -> Option<(&View, u64)> {
+        let view = self.views.get(pointer.prov().index())?;
+        let (length, floor) = if write {
+            (view.writable, self.floors.write)
+        } else {
+            (view.readable, self.floors.read)
+        };
+        let offset = pointer.bits.wrapping_sub(view.base);
+        // The key has no state, so a pointer that is not defined never matches.
+        let allowed = view.key == pointer.meta ^ u64::from(class) << View::CLASS_SHIFT
+            && offset < length
+            && size <= length - offset
+            && (pointer.bits | u64::from(view.alignment_guard)) & align_mask == 0
+            && view.born >= floor;
+        allowed.then_some((view, offset))
+    }
+
     /// Finds the bytes behind a defined pointer. It checks bounds alone, and changes nothing.
     pub fn bound(
         &self,
@@ -117,7 +143,32 @@ impl Memory<'_> {
     }
 
     /// Checks and records an access through a defined pointer.
+    #[inline]
     pub fn reach(
+        &mut self,
+        pointer: &Word,
+        space: &SpaceInfo,
+        intent: Intent,
+        choices: &mut Choices,
+    ) -> Result<Reached, Violation> {
+        if intent.tag == TagId::NONE
+            && !intent.invariant
+            && let Some((view, offset)) =
+                self.unchecked(pointer, space.class(), intent.size, intent.align - 1, intent.write)
+        {
+            let at = view.start as usize + offset as usize;
+            return Ok(Reached {
+                root: view.root,
+                offset,
+                at,
+                poisoned: SmallVec::new(),
+                through_integer: false,
+            });
+        }
+        self.reach_by_rules(pointer, space, intent, choices)
+    }
+
+    fn reach_by_rules(
         &mut self,
         pointer: &Word,
         space: &SpaceInfo,

@@ -170,16 +170,26 @@ impl Bytes {
         let (state, prov) = (words[0].state(), words[0].prov());
         let poison = state.contains(State::POISON);
         if !field.is_whole() {
-            for bit in 0..field.width {
-                let word = &words[bit as usize / 64];
-                let (place, position) = order.locate(at, field, field.shift + bit);
-                let open = poison || word.masked() >> (bit % 64) & 1 == 1;
-                let state = if open {
-                    state & (State::CHOICE | State::POISON)
+            let mut bit = 0;
+            while bit < field.width {
+                let (word, (place, position)) =
+                    (&words[bit as usize / 64], order.locate(at, field, field.shift + bit));
+                let count = (8 - position).min(8 - bit % 8).min(field.width - bit);
+                let written = u8::MAX >> (8 - count) << position;
+                let piece = |bits: u64| ((bits >> (bit % 64)) as u8) << position & written;
+                let mask = if poison { written } else { piece(word.masked()) };
+                let state = if mask == 0 {
+                    State::empty()
                 } else {
-                    state & State::MAYBE_POISON
+                    state & (State::CHOICE | State::POISON)
                 };
-                self.put_bit(place, position, word.bits >> (bit % 64) & 1 == 1, state, widens);
+                self.put_bits(
+                    place,
+                    written,
+                    Byte { data: piece(word.bits), state, mask, prov: Prov::NONE },
+                    widens,
+                );
+                bit += count;
             }
             return;
         }
@@ -194,20 +204,19 @@ impl Bytes {
         }
     }
 
-    fn put_bit(&mut self, at: usize, position: u32, bit: bool, state: State, widens: bool) {
-        let (old, this) = (self.byte(at), 1 << position);
-        let others = old.mask & !this;
+    /// Replaces the bits `written` of a byte by those of `new`.
+    fn put_bits(&mut self, at: usize, written: u8, new: Byte, widens: bool) {
+        let old = self.byte(at);
+        let others = old.mask & !written;
         let kept =
             if others == 0 { State::empty() } else { old.state & (State::CHOICE | State::POISON) };
-        let own = if state.is_empty() { 0 } else { this };
-        let (mask, state) = match (kept.contains(State::POISON), state.contains(State::POISON)) {
+        let (mask, state) = match (kept.contains(State::POISON), new.is_poison()) {
             (true, false) if !widens => (others, State::POISON),
-            (false, true) if !widens => (own, State::POISON),
-            (false, false) => (others | own, kept | state),
-            _ => (others | own, State::POISON),
+            (false, true) if !widens => (new.mask, State::POISON),
+            (false, false) => (others | new.mask, kept | new.state),
+            _ => (others | new.mask, State::POISON),
         };
-        let data = old.data & !this | u8::from(bit) << position;
-        self.set(at, Byte { data, state, mask, prov: Prov::NONE });
+        self.set(at, Byte { data: old.data & !written | new.data, state, mask, prov: Prov::NONE });
     }
 
     /// Reads one scalar of the value at `at`. If `widens`, an integer made of pointer bytes keeps
@@ -215,10 +224,13 @@ impl Bytes {
     pub fn get(&self, at: usize, field: &Field, words: &mut [Word], order: Order, widens: bool) {
         words.fill(Word::default());
         let (mut state, mut prov, mut uniform) = (State::empty(), None, true);
-        let (first, step) = if field.is_whole() { (0, 8) } else { (field.shift, 1) };
-        for bit in (0..field.width).step_by(step) {
-            let (place, position) = order.locate(at, field, first + bit);
-            let (byte, taken) = (self.byte(place), ((1u32 << step) - 1) as u8);
+        let mut next = 0;
+        while next < field.width {
+            let bit = next;
+            let (place, position) = order.locate(at, field, field.shift + bit);
+            let count = (8 - position).min(8 - bit % 8).min(field.width - bit);
+            let (byte, taken) = (self.byte(place), u8::MAX >> (8 - count));
+            next += count;
             let (word, mask) = (&mut words[bit as usize / 64], byte.mask >> position & taken);
             word.bits |= u64::from(byte.data >> position & taken) << (bit % 64);
             word.mask |= u64::from(mask) << (bit % 64);

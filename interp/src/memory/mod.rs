@@ -60,10 +60,8 @@ pub struct View {
 }
 
 impl View {
-    #[inline(always)]
-    pub fn key(prov: Prov, class: u32) -> u64 {
-        u64::from(prov.0) | u64::from(class) << 32
-    }
+    /// Where the class lies in a key: above the place of a register's state.
+    const CLASS_SHIFT: u32 = 40;
 
     #[inline]
     fn prov(&self) -> Prov {
@@ -207,7 +205,7 @@ impl<'m> Memory<'m> {
         let alignment_guard = if guarded { align.min(1 << 31) as u32 } else { 0 };
         // Accesses through a constant space always need a closer look.
         let view = View {
-            key: View::key(Prov::NONE, space.class() & !1),
+            key: u64::from(space.class() & !1) << View::CLASS_SHIFT,
             base,
             size,
             start,

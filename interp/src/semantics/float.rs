@@ -200,7 +200,7 @@ pub fn from_f64(kind: FloatKind, value: f64) -> u128 {
 #[inline(always)]
 fn compute<R: Real>(op: FloatOp, sign: u128, [x, y, z]: [u128; 3]) -> u128 {
     use FloatOp::*;
-    let [a, b, c] = [x, y, z].map(R::from_raw);
+    let (a, b, c) = (R::from_raw(x), R::from_raw(y), R::from_raw(z));
     let result = match op {
         Add => a.add(b),
         Sub => a.sub(b),
@@ -298,7 +298,8 @@ pub fn quick<R: Real>(
     args: [u64; 3],
     alone: bool,
 ) -> Option<u64> {
-    let (sign, args) = (Format::of(kind).sign(), args.map(u128::from));
+    let (sign, args) =
+        (Format::of(kind).sign(), [args[0].into(), args[1].into(), u128::from(args[2])]);
     let is_number = |bits: u128| R::from_raw(bits).order(R::from_raw(bits)).is_some();
     let bits = match operation.pure {
         Pure::Float(op, _) if alone || (op as u8) < FloatOp::MulAdd as u8 => {

@@ -77,6 +77,9 @@ pub trait Int: Clone + PartialEq {
     fn width(&self) -> u32;
     /// The low bits of `value`, at this width.
     fn with(&self, value: u64) -> Self;
+    /// `value`, at this width.
+    fn like(&self, value: &ApInt) -> Self;
+    fn low_bits(&self) -> u128;
     fn to_u64(&self) -> Option<u64>;
     fn add(&self, other: &Self) -> Self;
     fn sub(&self, other: &Self) -> Self;
@@ -119,6 +122,8 @@ impl Int for Narrow {
     #[inline(always)] fn with(&self, value: u64) -> Self {
         Self { bits: value & u64::MAX.wrapping_shr(self.width.wrapping_neg()), width: self.width }
     }
+    #[inline(always)] fn like(&self, value: &ApInt) -> Self { self.with(value.word(0)) }
+    #[inline(always)] fn low_bits(&self) -> u128 { self.bits.into() }
     #[inline(always)] fn to_u64(&self) -> Option<u64> { Some(self.bits) }
     #[inline(always)] fn add(&self, other: &Self) -> Self { self.with(self.bits.wrapping_add(other.bits)) }
     #[inline(always)] fn sub(&self, other: &Self) -> Self { self.with(self.bits.wrapping_sub(other.bits)) }
@@ -154,6 +159,8 @@ impl Int for Narrow {
 impl Int for ApInt {
     fn width(&self) -> u32 { self.width() }
     fn with(&self, value: u64) -> Self { Self::new(self.width(), value.into()) }
+    fn like(&self, value: &ApInt) -> Self { value.zext(self.width()) }
+    fn low_bits(&self) -> u128 { self.low_u128() }
     fn to_u64(&self) -> Option<u64> { self.to_u64() }
     fn add(&self, other: &Self) -> Self { self + other }
     fn sub(&self, other: &Self) -> Self { self - other }

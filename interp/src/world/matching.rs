@@ -74,6 +74,9 @@ pub struct Matcher<'a, 'm> {
     /// The links that this observation has added.
     pub links: Vec<Link>,
     pub unsure: bool,
+    /// Whether it is one try among keyed calls. Those know no object from an earlier call, and a
+    /// mismatch needs no words.
+    pub is_trial: bool,
 }
 
 /// The bytes shown on each side of one that differs.
@@ -81,7 +84,7 @@ const WINDOW: usize = 8;
 
 impl<'a, 'm> Matcher<'a, 'm> {
     pub fn new(machine: &'a Machine<'m>) -> Self {
-        Self { machine, links: Vec::new(), unsure: false }
+        Self { machine, links: Vec::new(), unsure: false, is_trial: false }
     }
 
     /// Whether a run of `before` is held against its own earlier call. What is open on either side
@@ -143,6 +146,9 @@ impl<'a, 'm> Matcher<'a, 'm> {
                 let words = &words[field.words()];
                 self.machine.check_not_captured(words[0].prov())?;
                 if let Some(fault) = self.scalar(seen, field, words) {
+                    if self.is_trial {
+                        return Ok(Some(Mismatch::unspoken()));
+                    }
                     let (before, after) =
                         (Shown::Scalar(seen.clone()), self.machine.describe_scalar(field, words));
                     let (difference, context) = name(index, fault);
@@ -197,12 +203,10 @@ impl<'a, 'm> Matcher<'a, 'm> {
                 Fit::Unsure
             }
             Meaning::Bits => {
-                let fits = seen
-                    .words
-                    .iter()
-                    .zip(words)
-                    .map(|(before, after)| Bits::of_word(before).allows(Bits::of_word(after)));
-                return fits.collect::<Vec<_>>().into_iter().find_map(|fit| self.settle(fit));
+                let mut pairs = seen.words.iter().zip(words);
+                return pairs.find_map(|(before, after)| {
+                    self.settle(Bits::of_word(before).allows(Bits::of_word(after)))
+                });
             }
             _ if defined != Fit::Allowed => defined,
             Meaning::Null => match field.kind {
@@ -240,7 +244,7 @@ impl<'a, 'm> Matcher<'a, 'm> {
 
     /// Adds a link, unless it contradicts another. A constant may have been duplicated.
     fn link(&mut self, link: Link, constant: bool) -> bool {
-        let kept = self.machine.world.links.iter().filter(|_| !self.is_reflexive());
+        let kept = self.machine.world.links.iter().filter(|_| !self.is_trial);
         match self.links.iter().chain(kept).find(|known| known.recorded == link.recorded) {
             Some(known) if !constant => *known == link,
             _ => {
@@ -264,15 +268,15 @@ impl<'a, 'm> Matcher<'a, 'm> {
             && first as u64 + size as u64 <= object.size.into()
             && object.life == Life::Live;
         let start = (i64::from(object.start).saturating_add(first)) as usize;
-        if is_whole && snapshot.bytes.mask.is_empty() && snapshot.bytes.prov.is_empty() {
-            let range = start..start + size;
-            if snapshot.bytes.data == memory.bytes.data[range.clone()]
-                && snapshot.bytes.state == memory.bytes.state[range]
-            {
-                return Ok(None);
-            }
+        let is_plain = snapshot.bytes.mask.is_empty() && snapshot.bytes.prov.is_empty();
+        if is_whole
+            && is_plain
+            && snapshot.bytes.data == memory.bytes.data[start..][..size]
+            && snapshot.bytes.state == memory.bytes.state[start..][..size]
+        {
+            return Ok(None);
         }
-        if object.life != Life::Live && self.is_reflexive() {
+        if object.life != Life::Live && self.is_trial {
             return Ok(None);
         }
         // What lies outside the object, or in one that has ended, reads as poison.
@@ -284,6 +288,12 @@ impl<'a, 'm> Matcher<'a, 'm> {
         };
         let mut cells = snapshot.cells.iter().peekable();
         for at in 0..size {
+            if is_whole
+                && snapshot.bytes.state[at] | memory.bytes.state[start + at] == 0
+                && snapshot.bytes.data[at] == memory.bytes.data[start + at]
+            {
+                continue;
+            }
             let (before, after) = (snapshot.bytes.byte(at), own(at));
             let mut fault = None;
             if let Some((_, seen)) = cells.next_if(|(start, _)| *start == at) {
@@ -316,6 +326,9 @@ impl<'a, 'm> Matcher<'a, 'm> {
                 fault = self.settle(fit);
             }
             if let Some(fault) = fault {
+                if self.is_trial {
+                    return Ok(Some(Mismatch::unspoken()));
+                }
                 let window = at.saturating_sub(WINDOW)..size.min(at + WINDOW + 1);
                 let in_cell = |at: usize| {
                     snapshot.cells.iter().find(|(start, seen)| {

@@ -117,7 +117,7 @@ struct Snapshot {
 /// One call of an outside function.
 #[derive(Debug)]
 pub struct OutsideCall {
-    pub callee: String,
+    pub callee: Rc<str>,
     observation: Observation,
     rights: Rights,
     /// The ordered calls before it, if it can read what they may have changed.
@@ -264,6 +264,19 @@ impl World {
     pub fn forget(&mut self, root: Prov) {
         self.escaped.retain(|(escaped, _)| *escaped != root);
         self.links.retain(|link| link.own != root);
+    }
+}
+
+impl Mismatch {
+    /// One that nobody will read.
+    fn unspoken() -> Self {
+        Self {
+            difference: Difference::Effects,
+            context: String::new(),
+            before: Shown::NextEvent,
+            after: String::new(),
+            bytes: None,
+        }
     }
 }
 

@@ -5,10 +5,9 @@
 
 use std::rc::Rc;
 
-use miscomp_core::{
-    ir::{Captures, ModRef},
-    text::{print_const, print_name},
-};
+use miscomp_core::ir::{Captures, ModRef};
+
+use smallvec::SmallVec;
 
 use super::{
     EventKind, Link, Meaning, Mismatch, Observation, OutsideCall, Produced, Record, Rights,
@@ -38,9 +37,10 @@ struct Found {
 impl Machine<'_> {
     pub fn call_outside(&mut self, site: &CallSite) -> Flow {
         let callee = match site.callee {
-            Callee::Function(function) => print_name(self.program.module, function),
-            Callee::Asm(asm) => print_const(self.program.module, asm),
-            Callee::Pointer(pointer) => format!("the function at {:#x}", self.word(pointer).bits),
+            Callee::Pointer(pointer) => {
+                format!("the function at {:#x}", self.word(pointer).bits).into()
+            }
+            _ => site.outside_name.clone().unwrap_or_default(),
         };
         if self.role() == Role::Alone {
             return Err(Reason::Unsupported(format!("a call of {callee}")).into());
@@ -82,17 +82,19 @@ impl Machine<'_> {
         &self,
         recorded: &Rc<OutsideCall>,
         site: &CallSite,
+        is_trial: bool,
     ) -> Flow<Result<Found, Mismatch>> {
-        let values: Vec<Shaped> =
+        let values: SmallVec<[Shaped; 4]> =
             site.args.iter().map(|arg| (&*arg.shape, self.words(arg))).collect();
         let callee = &recorded.callee;
         let name = |index: usize, fault| {
             (
-                Difference::Argument { callee: callee.clone(), index: index as u32, fault },
+                Difference::Argument { callee: callee.to_string(), index: index as u32, fault },
                 format!("calls {callee} with argument {index} ="),
             )
         };
         let mut matcher = Matcher::new(self);
+        matcher.is_trial = is_trial;
         Ok(match matcher.observation(&recorded.observation, &values, name)? {
             Some(mismatch @ Mismatch { bytes: Some(_), .. }) => {
                 Err(Mismatch { context: format!("when it calls {callee}"), ..mismatch })
@@ -104,39 +106,42 @@ impl Machine<'_> {
         })
     }
 
-    /// The best match among keyed calls, or how the last of them differs.
+    /// The best match among keyed calls, or else the last one of this callee.
     fn find_keyed(
         &mut self,
         keyed: &[Rc<OutsideCall>],
         site: &CallSite,
         callee: &str,
-    ) -> Flow<Result<Found, Option<Mismatch>>> {
+    ) -> Flow<Result<Found, Option<Rc<OutsideCall>>>> {
         let mut best = Err(None);
         self.charge(keyed.len() as u64 * 64);
         for recorded in keyed.iter().filter(|call| {
-            call.callee == callee && call.epoch.is_none_or(|epoch| epoch == self.world.epoch)
+            *call.callee == *callee && call.epoch.is_none_or(|epoch| epoch == self.world.epoch)
         }) {
-            match (self.attempt(recorded, site)?, &best) {
+            match (self.attempt(recorded, site, true)?, &best) {
                 (Ok(found), _) if !found.unsure => return Ok(Ok(found)),
                 (Ok(found), _) => best = Ok(found),
-                (Err(mismatch), Err(_)) => best = Err(Some(mismatch)),
+                (Err(_), Err(_)) => best = Err(Some(recorded.clone())),
                 (Err(_), Ok(_)) => {}
             }
         }
         Ok(best)
     }
 
-    fn record_call(&mut self, site: &CallSite, callee: String, rights: Rights) -> Flow {
+    fn record_call(&mut self, site: &CallSite, callee: Rc<str>, rights: Rights) -> Flow {
         let is_event = rights.inaccessible.is_all();
         if !is_event {
-            let keyed = self.world.record.keyed.clone();
-            if let Ok(found) = self.find_keyed(&keyed, site, &callee)? {
+            let keyed = std::mem::take(&mut self.world.record.keyed);
+            let (found, is_full) =
+                (self.find_keyed(&keyed, site, &callee), keyed.len() == MAX_KEYED_CALLS);
+            self.world.record.keyed = keyed;
+            if let Ok(found) = found? {
                 if found.unsure || site.contract.promises.contains(Promises::ALLOCATES) {
                     self.choices.doubt(|| Reason::Choices);
                 }
                 return self.act(&found.call, found.links, site);
             }
-            if keyed.len() == MAX_KEYED_CALLS {
+            if is_full {
                 return Err(Limit::Steps.into());
             }
         }
@@ -242,7 +247,7 @@ impl Machine<'_> {
         rights: &Rights,
     ) -> Flow {
         let next = match record.events.get(self.world.cursor).map(|event| &event.kind) {
-            Some(EventKind::Call(call)) if call.callee == callee => Some(call),
+            Some(EventKind::Call(call)) if *call.callee == *callee => Some(call),
             _ => None,
         };
         let keyed = if next.is_some() && rights.inaccessible.is_all() {
@@ -252,7 +257,7 @@ impl Machine<'_> {
         };
         let (found, is_event) = match (keyed, next) {
             (Ok(found), _) => (found, false),
-            (Err(_), Some(next)) => match self.attempt(next, site)? {
+            (Err(_), Some(next)) => match self.attempt(next, site, false)? {
                 Ok(found) => (found, true),
                 Err(mismatch) => {
                     (self.find_keyed(&record.keyed, site, callee)?.map_err(|_| mismatch)?, false)
@@ -266,7 +271,11 @@ impl Machine<'_> {
                 }
                 return Ok(());
             }
-            (Err(mismatch), None) => {
+            (Err(nearest), None) => {
+                let mismatch = nearest
+                    .map(|call| self.attempt(&call, site, false))
+                    .transpose()?
+                    .and_then(Result::err);
                 return Err(mismatch
                     .unwrap_or_else(|| self.out_of_turn(format!("calls {callee}"), false))
                     .into());

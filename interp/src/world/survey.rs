@@ -6,7 +6,7 @@ use miscomp_core::{
     ir::{AddrSpace, ModRef},
     target::Role as SpaceRole,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Meaning, Seen, Snapshot};
 use crate::{
@@ -64,7 +64,10 @@ impl Machine<'_> {
         onward: ModRef,
         hidden: &[Prov],
     ) -> Flow<Vec<Snapshot>> {
-        let (mut snapshots, mut granted) = (Vec::new(), FxHashMap::<Prov, ModRef>::default());
+        let (mut snapshots, mut granted) = (
+            Vec::with_capacity(reach.len()),
+            FxHashMap::<Prov, ModRef>::with_capacity_and_hasher(reach.len(), FxBuildHasher),
+        );
         let mut queue = std::collections::VecDeque::from(std::mem::take(reach));
         while let Some(mut next) = queue.pop_front() {
             let (Some(root), Some(object)) =
