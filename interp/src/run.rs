@@ -242,7 +242,14 @@ fn start(machine: &mut Machine, entry: GlobalId, input: &Input, max_steps: u64) 
     } else {
         Vec::new()
     };
-    let roots: Vec<_> = [entry].iter().chain(&constructors).map(|&root| (BEFORE, root)).collect();
+    let named = input.args.iter().flatten().filter_map(|scalar| {
+        if let Scalar::Global { name, .. } = scalar { module.find(name) } else { None }
+    });
+    let roots = [entry]
+        .into_iter()
+        .chain(constructors.iter().copied())
+        .chain(named.filter(|_| machine.role() == Role::Alone));
+    let roots: Vec<_> = roots.map(|root| (BEFORE, root)).collect();
     let scene = Rc::new(Pairing::new([module; 2], [spaces; 2], Vec::new()).scene(&roots));
     let placement = scene.place(&spaces, input)?;
     let launch = match machine.role() {

@@ -106,7 +106,9 @@ impl Search<'_, '_> {
             (2..6, _, Some(other @ (Scalar::Bits(_) | Scalar::Buffer { .. }))) => other,
             (6..9, Kind::Ptr(_), _) if may_be_null => Scalar::Null,
             (9..16, Kind::Ptr(space), _)
-                if !is_tame && let Some(shared) = self.shared_pointer(input, space, rule.align) =>
+                if !is_tame
+                    && let Some(shared) =
+                        self.shared_pointer(input, space, rule.align, !self.scene.is_kernel) =>
             {
                 shared
             }
@@ -164,13 +166,19 @@ impl Search<'_, '_> {
     }
 
     /// A pointer of `space` into a buffer or a global that the input may already point to.
+    /// If `may_cross`, a flat one may point into a segment.
     pub(super) fn shared_pointer(
         &mut self,
         input: &Input,
         space: AddrSpace,
         align: u64,
+        may_cross: bool,
     ) -> Option<Scalar> {
-        let store = self.spaces.info(space).store;
+        let (spaces, own) = (self.spaces, self.spaces.info(space));
+        let reaches = |home: AddrSpace| {
+            let home = spaces.info(home);
+            home.store == own.store || may_cross && own.has_apertures && home.aperture.is_some()
+        };
         let offset = |rng: &mut rand_xoshiro::Xoshiro256PlusPlus, size: u64| {
             let unit = align.max([1, 4, 4, 8][rng.random_range(0..4)]);
             if rng.random_bool(0.5) {
@@ -184,9 +192,9 @@ impl Search<'_, '_> {
             .variables
             .choose(&mut self.rng)
             .filter(|variable| variable.exported && variable.fixed);
-        if let Some(variable) = variable.filter(|variable| {
-            self.spaces.info(variable.space).store == store && self.rng.random_bool(0.4)
-        }) {
+        if let Some(variable) =
+            variable.filter(|variable| reaches(variable.space) && self.rng.random_bool(0.4))
+        {
             return Some(Scalar::Global {
                 name: variable.name.clone(),
                 offset: offset(&mut self.rng, variable.sizes[BEFORE]),
@@ -205,10 +213,7 @@ impl Search<'_, '_> {
                 .then(|| Scalar::Global { name: name.to_owned(), offset: 0 });
         }
         let index = self.rng.random_range(0..input.buffers.len().max(1));
-        let buffer = input
-            .buffers
-            .get(index)
-            .filter(|buffer| self.spaces.info(buffer.space).store == store)?;
+        let buffer = input.buffers.get(index).filter(|buffer| reaches(buffer.space))?;
         Some(Scalar::Buffer {
             index: index as u32,
             offset: offset(&mut self.rng, buffer.contents.bytes.len() as u64),
@@ -284,7 +289,8 @@ impl Search<'_, '_> {
             .choose_mut(&mut self.rng)
             .filter(|cell| matches!(cell.value, Scalar::Buffer { .. }))
         {
-            cell.value = self.shared_pointer(&snapshot, cell.space, 1).unwrap_or(Scalar::Null);
+            cell.value =
+                self.shared_pointer(&snapshot, cell.space, 1, false).unwrap_or(Scalar::Null);
         } else if contents.cells.is_empty() && !contents.bytes.is_empty() {
             // Nothing is known of padding but that the first byte is none, and it may hold no poison.
             let is_poison = self.rng.random_bool(0.3);

@@ -106,7 +106,7 @@ impl Search<'_, '_> {
         // Null ends a list that would otherwise grow for as long as it is followed.
         let ends = round >= 2 && self.rng.random_bool(0.3) || input.buffers.len() >= MAX_BUFFERS;
         let shared = if self.rng.random_bool(0.3) {
-            self.shared_pointer(input, space, size.into())
+            self.shared_pointer(input, space, size.into(), false)
         } else {
             None
         };

@@ -292,7 +292,7 @@ impl Machine<'_> {
             macro_rules! jump {
                 ($to:expr, $cost:expr) => {{
                     (pc, fuel) = ($to as usize, fuel - i64::from($cost));
-                    if fuel < 0 {
+                    if fuel < 0 && $cost > 0 {
                         break Pause::Tired;
                     }
                     continue;

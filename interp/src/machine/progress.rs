@@ -51,6 +51,13 @@ impl Fuel {
         self.granted = spent + self.left as u64;
     }
 
+    /// Pays for a block that ends in no jump. A tree of calls may take for ever without one.
+    #[inline]
+    pub fn spend(&mut self, cost: u32) -> Result<(), Limit> {
+        self.left -= i64::from(cost);
+        if self.left < 0 && self.spent() > self.limit { Err(Limit::Steps) } else { Ok(()) }
+    }
+
     /// Forgets a state whose frame has gone.
     #[inline]
     pub fn note_return(&mut self, depth: usize) {

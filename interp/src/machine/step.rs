@@ -22,7 +22,7 @@ impl Machine<'_> {
         match &code.ops[pc] {
             Op::Call(site) if site.outside_name.is_none() => self.call(site),
             &Op::Return { src, words, cost } => {
-                self.fuel.left -= i64::from(cost);
+                self.fuel.spend(cost)?;
                 self.leave(src.span(words))
             }
             op => self.carry_out(op, code.flushes),
@@ -103,15 +103,15 @@ impl Machine<'_> {
             Op::ComparePointers(calc, space) => self.compare_pointers(calc, *space)?,
             Op::Convert(convert) => self.convert(convert),
 
-            &Op::Jump { to, cost } => self.jump(to, cost),
+            &Op::Jump { to, cost } => self.jump(to, cost)?,
             &Op::Branch { condition, targets, cost } => {
                 let taken = self.condition(condition, 1)?.bit(0);
-                self.jump(targets[usize::from(taken)], cost);
+                self.jump(targets[usize::from(taken)], cost)?;
             }
             Op::Switch(switch) => {
                 let value = self.condition(switch.value, switch.width)?;
                 let case = switch.cases.iter().find(|case| case.1 == value);
-                self.jump(case.map_or(switch.default, |case| case.2), switch.cost);
+                self.jump(case.map_or(switch.default, |case| case.2), switch.cost)?;
             }
             Op::IndirectBranch(branch) => self.branch_indirectly(branch)?,
             Op::Return { .. } => unreachable!("`step` returns"),
@@ -147,11 +147,12 @@ impl Machine<'_> {
         Ok(())
     }
 
-    fn jump(&mut self, to: Pc, cost: u32) {
+    fn jump(&mut self, to: Pc, cost: u32) -> Flow {
         self.fuel.left -= i64::from(cost);
         if let Some(frame) = self.frames.last_mut() {
             frame.pc = to;
         }
+        if self.fuel.left < 0 && cost > 0 { self.refuel() } else { Ok(()) }
     }
 
     /// The value that a branch goes by.
@@ -180,7 +181,6 @@ impl Machine<'_> {
             }
             _ => None,
         };
-        self.jump(target.ok_or(UbKind::WildAccess)?.1, branch.cost);
-        Ok(())
+        self.jump(target.ok_or(UbKind::WildAccess)?.1, branch.cost)
     }
 }

@@ -77,6 +77,14 @@ fn calls_without_effects_are_keyed_by_what_they_see() {
 }
 
 #[test]
+fn a_keyed_call_finds_its_record_whatever_has_escaped() {
+    let calls = "%a = alloca i8; call void @keep(ptr %a); call void @writes(ptr %a); call void @writes(ptr %p); ret void";
+    pair("void (ptr %p)")
+        .with("declare void @keep(ptr); declare void @writes(ptr) memory(write)")
+        .refines(calls, calls);
+}
+
+#[test]
 fn a_callee_may_never_return() {
     with_callees("i8 (i8 noundef %x)")
         .diverges(

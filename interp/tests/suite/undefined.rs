@@ -55,6 +55,10 @@ fn a_pointer_stays_dead_when_its_slot_is_reused() {
 fn limits_are_named() {
     for (source, limit) in [
         ("define void @f() {; br label %l; l:; br label %l; }", "Limit(Steps)"),
+        (
+            "define void @f() {; br label %l; l:; indirectbr ptr blockaddress(@f, %l), [label %l]; }",
+            "Limit(Steps)",
+        ),
         ("define void @f() {; call void @f(); ret void; }", "Limit(CallDepth)"),
         ("define void @f() {; alloca [4000000000 x i8]; ret void; }", "Limit(Memory)"),
         ("define void @f() {; freeze [4000000000 x i8] undef; ret void; }", "Limit(ValueSize)"),
