@@ -1,0 +1,55 @@
+; RUN: miscomp opt --builtin --passes renumber-address-spaces %s
+; END.
+; miscomp-case: 1
+; subject: "builtin"
+; passes: "renumber-address-spaces"
+; fails: []
+; rules: 22
+;
+
+target datalayout = "e-p:32:32-p1:64:64-p2:64:64-p3:32:32-p4:64:64-p5:32:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-v2048:2048-n32:64"
+
+@shared = internal addrspace(3) global i32 poison
+@count = internal addrspace(1) global i32 7
+@nulls = addrspace(1) global { i8, ptr addrspace(3), [2 x ptr], ptr addrspace(1) } { i8 1, ptr addrspace(3) addrspacecast (ptr addrspace(4) null to ptr addrspace(3)), [2 x ptr] [ptr null, ptr addrspacecast (ptr addrspace(4) null to ptr)], ptr addrspace(1) getelementptr (i8, ptr addrspace(1) @count, i64 2) }
+@lanes = addrspace(1) global <2 x ptr addrspace(3)> <ptr addrspace(3) null, ptr addrspace(3) addrspacecast (ptr addrspace(4) null to ptr addrspace(3))>
+
+define i32 @narrow_null() {
+  %p = addrspacecast ptr addrspace(4) null to ptr addrspace(3)
+  %bits = ptrtoint ptr addrspace(3) %p to i32
+  ret i32 %bits
+}
+
+define i32 @narrow(i1 %c) {
+  %wide = addrspacecast ptr addrspace(3) @shared to ptr addrspace(4)
+  %p = select i1 %c, ptr addrspace(4) %wide, ptr addrspace(4) null
+  %q = addrspacecast ptr addrspace(4) %p to ptr addrspace(3)
+  %bits = ptrtoint ptr addrspace(3) %q to i32
+  %is.null = icmp eq i32 %bits, -1
+  %result = zext i1 %is.null to i32
+  ret i32 %result
+}
+
+define <2 x i1> @widen(i1 %c) {
+  %bits = select i1 %c, <2 x i32> <i32 0, i32 -1>, <2 x i32> <i32 -1, i32 8>
+  %p = inttoptr <2 x i32> %bits to <2 x ptr addrspace(3)>
+  %q = addrspacecast <2 x ptr addrspace(3)> %p to <2 x ptr addrspace(4)>
+  %is.null = icmp eq <2 x ptr addrspace(4)> %q, zeroinitializer
+  ret <2 x i1> %is.null
+}
+
+define i32 @access(i1 %c, i32 %x, ptr addrspace(1) %out) {
+  %local = alloca [2 x i32], align 4
+  %first = addrspacecast ptr %local to ptr addrspace(4)
+  %second = getelementptr inbounds i32, ptr addrspace(4) %first, i64 1
+  %old = load i32, ptr addrspace(1) @count, align 4
+  store i32 %old, ptr addrspace(4) %first, align 4
+  store i32 %x, ptr addrspace(4) %second, align 4
+  %p = select i1 %c, ptr addrspace(4) %first, ptr addrspace(4) %second
+  %v = load i32, ptr addrspace(4) %p, align 4
+  %global = addrspacecast ptr addrspace(1) %out to ptr addrspace(4)
+  %either = select i1 %c, ptr addrspace(4) %global, ptr addrspace(4) %first
+  store i32 %v, ptr addrspace(4) %either, align 4
+  %result = load i32, ptr addrspace(4) %first, align 4
+  ret i32 %result
+}
