@@ -24,10 +24,13 @@ pub struct Header {
     pub kind: Option<Kind>,
     pub subject: String,
     pub passes: String,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub llvm_args: Vec<String>,
     /// The releases of LLVM that are expected to fail.
     pub fails: Vec<Release>,
+    /// The releases that cannot run the case, or whose output cannot be decided.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skip: Vec<Release>,
     #[serde(default)]
     pub rules: Release,
     /// Absent where the module's own triple and datalayout choose the target.
@@ -118,10 +121,7 @@ impl fmt::Display for Header {
         fields.extend(object(serde_json::to_value(&self.witness)));
         writeln!(f, "; {VERSION_KEY}: {VERSION}")?;
         for (key, value) in fields {
-            let is_unset = value.is_null()
-                || value == false
-                || key == "llvm-args" && self.llvm_args.is_empty();
-            if !is_unset {
+            if !value.is_null() && value != false {
                 writeln!(f, "; {key}: {value}")?;
             }
         }

@@ -147,7 +147,7 @@ impl SubjectArgs {
     pub fn provenance(&self) -> Provenance {
         Provenance {
             llvm_args: self.llvm_arg.clone(),
-            own_code: self.llvm.is_none() || !self.plugin.is_empty(),
+            own_code: self.cmd.is_some() || !self.plugin.is_empty(),
         }
     }
 

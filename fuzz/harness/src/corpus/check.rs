@@ -21,6 +21,9 @@ use crate::{
     store,
 };
 
+/// Cases are small and come with the input that matters, and a corpus holds thousands.
+const EFFORT: Effort = Effort { inputs: 100, ..Effort::THOROUGH };
+
 /// How cases are checked.
 pub struct Checking {
     pub pipelines: Pipelines,
@@ -135,6 +138,9 @@ impl Checking {
         let release = self.pipelines.base.release();
         let is_listed = release.is_some_and(|release| header.fails.contains(&release));
         let is_own = is_listed || header.subject == self.pipelines.base.name();
+        if let Some(release) = release.filter(|release| header.skip.contains(release)) {
+            return Ok(Outcome::unrun(Standing::Skipped, format!("it is not for LLVM {release}")));
+        }
         if let Some(missing) = header.llvm_args.iter().find(|arg| !self.llvm_args.contains(arg)) {
             return Ok(Outcome::unrun(
                 Standing::Skipped,
@@ -153,7 +159,7 @@ impl Checking {
         let oracle = Terms { space_map, ..self.terms.clone() }.oracle(
             subject,
             case.loaded.target.clone(),
-            Effort::THOROUGH,
+            EFFORT,
         );
         let job = Job { oracle, module, entries };
         let (mut tally, mut findings) = (Tally::default(), Vec::new());

@@ -104,6 +104,14 @@ fn a_case_knows_which_releases_fail_it() {
     assert!(updated.contains("; fails: [15,16]\n"));
     sandbox.write("corpus/bit.ll", updated.replace("[15,16]", "[22]"));
     assert_eq!(statuses(&sandbox.json(1, "corpus check --llvm 22")), ["unexpected-pass"]);
+    sandbox.write("corpus/bit.ll", updated.replace("[15,16]", "[]\n; skip: [16]"));
+    assert_eq!(statuses(&sandbox.json(3, "corpus check --llvm 16")), ["skipped"]);
+    sandbox.write("bit.ll", updated);
+    sandbox.run("corpus add bit.ll --out again --name bit").exits(0);
+    assert!(
+        sandbox.read("again/bit.ll").contains("; fails: [16]\n"),
+        "a case names its own subject"
+    );
 }
 
 #[test]
