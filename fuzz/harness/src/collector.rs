@@ -2,11 +2,15 @@
 
 use std::{
     collections::BTreeMap,
+    fs,
+    hash::BuildHasher,
     panic::{self, AssertUnwindSafe},
     path::PathBuf,
     sync::{Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
+
+use rustc_hash::FxBuildHasher;
 
 use crate::{
     Error, Finding, Report, Result, Sample, Tally,
@@ -90,10 +94,7 @@ impl Collector {
         };
         let finding = Finding { origin, ..finding };
         // Reduction takes time, and a run that is killed meanwhile must not lose the finding.
-        let stem = format!("unreduced-{:08x}", finding.before.fingerprint() as u32);
-        let unreduced = (self.folder.as_ref()).and_then(|folder| {
-            store::add(folder, &stem, &case::of(&finding, &self.provenance)).ok()
-        });
+        let unreduced = self.store_unreduced(&finding);
         let filed =
             match panic::catch_unwind(AssertUnwindSafe(|| stream.file(oracle, finding.clone()))) {
                 Ok(Ok(filed)) => filed,
@@ -104,16 +105,24 @@ impl Collector {
                 Err(_) => return Ok(self.keep_unfiled(finding, unreduced, "a bug in miscomp")),
             };
         if filed.as_ref().is_none_or(|group| self.store(group)) {
-            // It goes even if it was there before: then an earlier run was killed at this point.
-            unreduced.into_iter().for_each(|stored| Stored { created: true, ..stored }.withdraw());
+            unreduced.into_iter().for_each(|path| _ = fs::remove_file(path));
         }
         Ok(filed.is_some_and(|group| group.status == Status::New))
     }
 
+    /// The name follows from the finding, so a run that is repeated after a kill clears it away.
+    fn store_unreduced(&self, finding: &Finding) -> Option<PathBuf> {
+        let folder = self.folder.as_ref()?;
+        let identity =
+            (finding.before.fingerprint(), &finding.function, &finding.subject, &finding.pass);
+        let path = folder.join(format!("unreduced-{:016x}.ll", FxBuildHasher.hash_one(identity)));
+        fs::create_dir_all(folder).ok()?;
+        store::write_atomically(&path, &case::of(finding, &self.provenance)).ok().map(|()| path)
+    }
+
     /// Reports a finding whose triage was cut short. Returns whether it fails the run: one that
     /// may be known, or in the baseline, is only an error.
-    fn keep_unfiled(&self, finding: Finding, stored: Option<Stored>, why: &str) -> bool {
-        let path = stored.map(|stored| stored.path);
+    fn keep_unfiled(&self, finding: Finding, path: Option<PathBuf>, why: &str) -> bool {
         let place = path.as_ref().map(|path| format!(" in {}", path.display())).unwrap_or_default();
         let remark = format!("the {}{place} was not reduced: {why}", finding.kind());
         let (group, report) =
