@@ -5,6 +5,7 @@ mod arguments;
 mod check;
 mod compare;
 mod corpus;
+mod doctor;
 mod fuzz;
 mod generate;
 mod opt;
@@ -56,6 +57,7 @@ enum Command {
     Run(run::Run),
     Gen(generate::Gen),
     Opt(opt::Opt),
+    Doctor(doctor::Doctor),
     /// Print a script that completes commands and options in a shell
     #[command(
         after_help = "Example:\n  miscomp completions bash > ~/.local/share/bash-completion/completions/miscomp"
@@ -108,6 +110,7 @@ impl Cli {
             Command::Gen(generate) => self.pool()?.install(|| generate.run(common)),
             Command::Run(run) => run.run(common),
             Command::Opt(opt) => opt.run(common),
+            Command::Doctor(doctor) => doctor.run(common),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(*shell, &mut Self::command(), "miscomp", &mut script);

@@ -1,9 +1,13 @@
 //! Which LLVMs this machine has, and what each can do.
 
-use std::{collections::BTreeSet, env, fmt, fs, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    env, fmt, fs,
+    path::PathBuf,
+};
 
 use miscomp_core::{Release, target::Target};
-use rayon::prelude::*;
+use rayon::{iter::Either, prelude::*};
 use serde::Serialize;
 
 use super::{Llvm, Spec, SubjectError, llvm::Engine};
@@ -16,15 +20,14 @@ To get an LLVM (14 or later):
 The built-in passes need none: --builtin";
 
 /// Every LLVM that was found. Its text is what `miscomp doctor` prints.
-#[derive(Debug, Serialize)]
 pub struct Survey {
-    llvms: Vec<Found>,
-    /// Those that cannot be used, with the reason.
-    problems: Vec<(String, String)>,
+    pub llvms: Vec<Found>,
+    /// Why each of the others cannot be used.
+    pub problems: BTreeMap<String, String>,
 }
 
-#[derive(Debug, Serialize)]
-struct Found {
+#[derive(Serialize)]
+pub struct Found {
     /// What `--llvm` takes to choose it.
     llvm: String,
     version: String,
@@ -40,26 +43,22 @@ impl Survey {
     pub fn take(others: &[Llvm]) -> Self {
         let releases = releases_on_path().into_iter().rev().map(Llvm::Release);
         let mut llvms: Vec<Llvm> = [Llvm::Rustc].into_iter().chain(releases).collect();
-        // An `opt` without a number, unless it is one of those.
         let real = |tool: &str| which::which(tool).ok()?.canonicalize().ok();
-        let opt = real("opt").filter(|opt| {
-            !llvms.iter().any(|llvm| real(&format!("opt-{llvm}")).as_ref() == Some(opt))
-        });
-        llvms.extend(opt.map(Llvm::Path));
-        llvms.extend(
-            others.iter().filter(|other| !llvms.contains(other)).cloned().collect::<Vec<_>>(),
-        );
-        let mut survey = Self { llvms: Vec::new(), problems: Vec::new() };
-        for (llvm, found) in llvms.iter().zip(llvms.par_iter().map(examine).collect::<Vec<_>>()) {
-            match found {
-                Ok(found) => survey.llvms.push(found),
-                Err(SubjectError::NotFound(cause)) => {
-                    survey.problems.push((llvm.to_string(), cause))
-                }
-                Err(error) => survey.problems.push((llvm.to_string(), error.to_string())),
+        let numbered: Vec<_> =
+            llvms.iter().filter_map(|llvm| real(&format!("opt-{llvm}"))).collect();
+        let unnumbered = real("opt").filter(|opt| !numbered.contains(opt)).map(Llvm::Path);
+        for llvm in unnumbered.iter().chain(others) {
+            if !llvms.contains(llvm) {
+                llvms.push(llvm.clone());
             }
         }
-        survey
+        let examined = llvms.par_iter().map(|llvm| match examine(llvm) {
+            Ok(found) => Either::Left(found),
+            Err(SubjectError::NotFound(cause)) => Either::Right((llvm.to_string(), cause)),
+            Err(error) => Either::Right((llvm.to_string(), error.to_string())),
+        });
+        let (llvms, problems) = examined.collect();
+        Self { llvms, problems }
     }
 }
 

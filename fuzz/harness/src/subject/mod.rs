@@ -24,7 +24,7 @@ use miscomp_core::{Release, ir::Module, target::Target};
 pub use closure::{from_module_fn, from_text_fn};
 pub(crate) use command::Command;
 pub use data::fuzz_ptx_reader;
-pub use doctor::Survey;
+pub(crate) use doctor::Survey;
 pub use error::SubjectError;
 pub use miscomp_core::passes::Scope;
 pub use outcome::{Crash, Outcome};
