@@ -8,7 +8,9 @@ use crate::{Line, measure::Bench};
 
 /// A way in which a module can be large, a usual size in that way, and the module of some size.
 /// Each has a `@main` without parameters that the built-in `sroa` changes.
-const SHAPES: [(&str, usize, fn(usize) -> String); 4] = [
+type Shape = (&'static str, usize, fn(usize) -> String);
+
+const SHAPES: [Shape; 4] = [
     ("instructions", 5_000, instructions),
     ("blocks", 2_000, blocks),
     ("globals", 2_000, globals),

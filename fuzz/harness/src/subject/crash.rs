@@ -34,10 +34,23 @@ pub(super) fn tail(log: &str) -> String {
     // The outer frames of a deep stack would push out the message.
     let is_outer = |line: &str| frame_number(line).is_some_and(|number| number > LINES / 2);
     let lines = log.lines().rev().filter(|line| !is_outer(line) && !line.starts_with("PLEASE "));
-    let mut lines: Vec<String> =
-        lines.take(LINES).map(|line| line.chars().take(LINE_LENGTH).collect()).collect();
+    let shown = |line| without_address(line).chars().take(LINE_LENGTH).collect();
+    let mut lines: Vec<String> = lines.take(LINES).map(shown).collect();
     lines.reverse();
     lines.join("\n")
+}
+
+/// A line without the address of its stack frame, which differs from run to run.
+fn without_address(line: &str) -> String {
+    if let Some((frame, _)) = line.split_once(")[0x") {
+        return format!("{frame})");
+    }
+    match line.split_once(" 0x").filter(|_| frame_number(line).is_some()) {
+        Some((head, rest)) => {
+            [head, rest.trim_start_matches(|c: char| c.is_ascii_hexdigit())].concat()
+        }
+        None => line.to_owned(),
+    }
 }
 
 /// The cause, if the subject gave one before it died.

@@ -74,7 +74,7 @@ fn releases_on_path() -> BTreeSet<Release> {
 
 fn examine(llvm: &Llvm) -> Result<Found, SubjectError> {
     let engine = Engine::open(llvm, &Spec::default())?;
-    let mut targets = Vec::new();
+    let (version, mut targets) = (engine.version()?, Vec::new());
     for target in Target::builtin_names().filter_map(|name| Target::builtin(name).ok()) {
         if engine.has_back_end(&target)? {
             targets.push(target.name.clone());
@@ -82,7 +82,7 @@ fn examine(llvm: &Llvm) -> Result<Found, SubjectError> {
     }
     let emit_data = engine.install.library.is_some() || engine.install.llc().is_some();
     let (library, opt) = (engine.install.library, engine.install.opt);
-    Ok(Found { llvm: llvm.to_string(), version: engine.version, library, opt, emit_data, targets })
+    Ok(Found { llvm: llvm.to_string(), version, library, opt, emit_data, targets })
 }
 
 impl fmt::Display for Survey {

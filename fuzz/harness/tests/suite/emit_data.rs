@@ -70,7 +70,7 @@ fn nulls_and_flat_addresses_have_the_targets_bits() {
 #[test]
 fn a_misplaced_field_in_ptx_is_found_at_its_first_byte() {
     let (module, target) =
-        module_for("nvptx64", "@v = addrspace(1) global { i48, i16 } { i48 0, i16 513 }");
+        module_for("nvptx64", "@v = addrspace(1) global [2 x i48] [i48 1, i48 513]");
     for spec in [release(22), opt(19)].into_iter().flatten() {
         assert_eq!(wrong_byte(&spec, &module, &target), Some(("@v".to_owned(), 8)));
     }

@@ -157,6 +157,8 @@ fn a_crash_of_llvm_has_one_site_and_costs_one_run() {
         let first = site(run(&*crashing, "x86_64", PROGRAM));
         assert!(first.starts_with("SIG"), "{first}");
         assert_eq!(site(run(&*crashing, "ppc64", &PROGRAM.replace("i32", "i8"))), first);
+        let [once, again] = [(); 2].map(|()| format!("{:?}", run(&*crashing, "x86_64", PROGRAM)));
+        assert_eq!(once, again);
         printed(run(&*crashing.with_passes("sroa").unwrap(), "x86_64", PROGRAM));
     }
 }

@@ -17,10 +17,10 @@ fn follow(page: &str) {
     let mut findings = 0;
     for pair in parts.chunks_exact(2) {
         let (language, code) = pair[1].split_once('\n').unwrap();
-        if let Some((_, name)) = pair[0].rsplit_once("Save this as `") {
+        if let Some((_, name)) = pair[0].replace('\n', " ").rsplit_once("Save this as `") {
             fs::write(folder.path().join(name.split('`').next().unwrap()), code).unwrap();
         } else if language == "sh" {
-            for line in code.replace("\\\n", "").lines() {
+            for line in code.lines() {
                 let status =
                     line.split_once("# exits with ").map_or(0, |(_, n)| n.parse().unwrap());
                 let mut shell = Command::new("sh");

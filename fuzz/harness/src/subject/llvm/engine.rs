@@ -25,8 +25,6 @@ pub(in crate::subject) struct Engine {
     /// Without a library, `opt` runs everything.
     pub install: Install,
     pub release: Release,
-    /// Such as `22.1.8`.
-    pub version: String,
     pub limits: Limits,
     cpu: Option<String>,
     features: String,
@@ -41,7 +39,6 @@ impl Engine {
             llvm: llvm.clone(),
             install: Install::find(llvm)?,
             release: Release::NEWEST,
-            version: String::new(),
             // A short `--timeout` is meant for the passes, not for starting LLVM.
             limits: Limits::default(),
             cpu: spec.cpu.clone(),
@@ -50,32 +47,38 @@ impl Engine {
             plugins: Vec::new(),
             pool: Arc::default(),
         };
+        engine.release = engine.find_release()?;
         if !spec.plugins.is_empty() {
             let needs = "plugins need an `opt` binary";
             engine.tool(engine.install.opt.clone(), needs)?;
             engine.install.library = None;
         }
-        engine.read_version()?;
         engine.take_options(spec)?;
         engine.limits = spec.limits;
         Ok(engine)
     }
 
-    fn read_version(&mut self) -> Result<(), SubjectError> {
+    /// Such as `22.1.8`; empty if it does not answer as LLVM does.
+    pub fn version(&self) -> Result<String, SubjectError> {
         let options = vec!["--version".to_owned()];
         let run = self.run(&Job { options, ..self.job("", Action::Passes(""), None) }, false)?;
         let printed = format!("{}{}", String::from_utf8_lossy(&run.output), run.log);
         let version = printed.split_once("LLVM version ").map(|(_, rest)| rest);
-        self.version = version.and_then(|rest| rest.lines().next()).unwrap_or_default().to_owned();
-        let release = self.version.split('.').next().and_then(|major| major.parse().ok());
-        let refuse = |why| SubjectError::NotFound(format!("`{}` {why}", self.llvm));
-        self.release = release.ok_or_else(|| {
-            refuse("does not answer `--version` as LLVM does; run other tools with `--cmd`")
-        })?;
-        if self.release < Release::OLDEST {
-            return Err(refuse("is older than LLVM 14, the oldest that is supported"));
-        }
-        Ok(())
+        Ok(version.and_then(|rest| rest.lines().next()).unwrap_or_default().to_owned())
+    }
+
+    fn find_release(&self) -> Result<Release, SubjectError> {
+        // Asking takes a process, a good part of the time to check a small file.
+        let release = match self.install.named_release() {
+            Some(release) => Some(release),
+            None => self.version()?.split('.').next().and_then(|major| major.parse().ok()),
+        };
+        let why = match release {
+            Some(release) if release >= Release::OLDEST => return Ok(release),
+            Some(_) => "is older than LLVM 14, the oldest that is supported",
+            None => "does not answer `--version` as LLVM does; run other tools with `--cmd`",
+        };
+        Err(SubjectError::NotFound(format!("`{}` {why}", self.llvm)))
     }
 
     fn take_options(&mut self, spec: &Spec) -> Result<(), SubjectError> {

@@ -38,6 +38,15 @@ impl Install {
         beside(opt.clone()).or_else(|| beside(opt.canonicalize().ok()?))
     }
 
+    /// The release in the library's own name, such as `libLLVM.so.22.1` or `libLLVM-16.so.1`.
+    pub fn named_release(&self) -> Option<Release> {
+        let library = self.library.as_ref()?.canonicalize().ok()?;
+        let name = library.file_name()?.to_str()?;
+        let version = name.strip_prefix("libLLVM.so.").or_else(|| name.strip_prefix("libLLVM-"))?;
+        let release = version.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok();
+        release.filter(|release| *release >= Release::OLDEST)
+    }
+
     fn of_rustc() -> Result<Self, String> {
         let sysroot = sole_toolchain().or_else(|| answer("rustc", "--print=sysroot"));
         let sysroot = sysroot.ok_or("cannot run `rustc` to find its LLVM")?;

@@ -18,16 +18,23 @@ mod tree;
 mod watch;
 
 use std::{
+    io,
     net::Shutdown,
     os::unix::net::UnixStream,
     process::Child,
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
 pub(super) use protocol::{End, Invocation, Run, Work};
 
 use super::{Limits, SubjectError};
+use crate::interrupt;
 use protocol::{Reply, Request};
+
+/// How soon a run notices that the user has interrupted it.
+const ATTENTION: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
 
 /// As many keepers as there are threads that need one at once.
 #[derive(Default)]
@@ -41,6 +48,7 @@ impl Pool {
         let idle = self.idle().pop();
         let keeper = idle.map_or_else(Keeper::start, Ok)?;
         protocol::send(&keeper.socket, &Request { work, limits, keep_log })?;
+        keeper.await_reply()?;
         let reply: Reply = protocol::decode(&protocol::receive(&keeper.socket)?)?;
         self.idle().push(keeper);
         reply.map_err(SubjectError::Start)
@@ -57,9 +65,18 @@ struct Keeper {
 }
 
 impl Keeper {
-    fn start() -> std::io::Result<Self> {
+    fn start() -> io::Result<Self> {
         let (socket, theirs) = UnixStream::pair()?;
         Ok(Self { socket, process: start::keeper(theirs)? })
+    }
+
+    /// Returns when there is something to read. An interrupt does not wait for the subject.
+    fn await_reply(&self) -> io::Result<()> {
+        let mut socket = [PollFd::new(&self.socket, PollFlags::IN)];
+        while matches!(poll(&mut socket, Some(&ATTENTION)), Ok(0) | Err(rustix::io::Errno::INTR)) {
+            interrupt::check().map_err(io::Error::other)?;
+        }
+        Ok(())
     }
 }
 
