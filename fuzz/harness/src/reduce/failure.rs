@@ -1,6 +1,12 @@
 //! Reduces a finding: a candidate is kept if the same subject fails on it in the same way.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use miscomp_core::{ir::*, verify::verify};
 use miscomp_interp::{Difference, Effort, Input, Reason, Scalar, Side, Site, Step, Witness, trace};
@@ -19,6 +25,9 @@ const INPUTS: u32 = 8;
 
 /// The most instructions in one batch of candidates.
 const BATCH_INSTRUCTIONS: usize = 600;
+
+/// What one run of the subject costs whatever its size, in instructions.
+const RUN_WORK: u64 = 60;
 
 /// Every candidate that hangs costs a whole timeout, so shorter ones come first.
 const HANG_TIMEOUTS: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(2)];
@@ -71,10 +80,11 @@ impl Reducer<'_> {
             best: finding,
             found: None,
             steps: None,
+            work: AtomicU64::new(0),
         };
         test.measure(&program);
-        let work = search::reduce(&program, &mut test)?.work;
-        Ok((test.best, work))
+        search::reduce(&program, &mut test)?;
+        Ok((test.best, test.work.into_inner()))
     }
 }
 
@@ -87,6 +97,9 @@ struct SameFailure<'a> {
     found: Option<Finding>,
     /// How long the witness runs, if it ends.
     steps: Option<u64>,
+    /// The instructions given to the subject, and [`RUN_WORK`] for each run: a measure of time that
+    /// is the same on every machine.
+    work: AtomicU64,
 }
 
 fn is_undefined(witness: &Witness) -> bool {
@@ -121,6 +134,11 @@ impl SameFailure<'_> {
         2 * self.steps.unwrap_or(0) + 2000
     }
 
+    fn transform(&self, module: &Module) -> Result<Outcome> {
+        self.work.fetch_add(RUN_WORK + module.size() as u64, Relaxed);
+        self.replaying.transform(module)
+    }
+
     fn oracle(&self, latitude: Latitude) -> &Oracle {
         if latitude == Latitude::ThisInput { &self.replaying } else { &self.searching }
     }
@@ -147,7 +165,7 @@ impl SameFailure<'_> {
     fn finding_in(&self, candidate: &Program, latitude: Latitude) -> Result<Option<Finding>> {
         let oracle = self.oracle(latitude);
         let module = Arc::new(candidate.module.clone());
-        let outcome = oracle.transform(&module)?;
+        let outcome = self.transform(&module)?;
         if matches!(outcome, Outcome::Transformed { .. }) != self.best.witness().is_some() {
             return Ok(None);
         }
@@ -183,7 +201,7 @@ impl SameFailure<'_> {
             return Ok(worthwhile);
         }
         let batch = Arc::new(batch);
-        if let outcome @ Outcome::Transformed { .. } = oracle.transform(&batch)? {
+        if let outcome @ Outcome::Transformed { .. } = self.transform(&batch)? {
             for (examined, index) in
                 oracle.judge(&batch, outcome, &entries).into_iter().zip(members)
             {

@@ -24,7 +24,7 @@ pub(crate) use script::Script;
 use crate::Result;
 
 /// How far the failure of a candidate may be from that of the best program so far.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Latitude {
     /// The same symptom, on the candidate's own input.
     ThisInput,

@@ -60,7 +60,7 @@ impl<'a> Script<'a> {
             return refuse("the test finds an empty module interesting too");
         }
         self.improved(&program)?;
-        Ok(search::reduce(&program, self)?.program.module)
+        Ok(search::reduce(&program, self)?.module)
     }
 
     fn accepts(&self, module: &Module) -> Result<bool> {

@@ -16,30 +16,21 @@ use super::{
 };
 use crate::Result;
 
-/// What a test costs whatever the size of the candidate, in instructions.
-const OVERHEAD: u64 = 40;
-
 /// Above this many instructions, a few large cuts come before any small one.
 const ROUGH_ABOVE: usize = 24;
 
 /// Reduces a program that `test` accepts, until no single edit helps.
-pub(super) fn reduce(program: &Program, test: &mut dyn Test) -> Result<Reduced> {
+pub(super) fn reduce(program: &Program, test: &mut dyn Test) -> Result<Program> {
     let best = program.compacted();
     let mut search =
-        Search { cost: best.cost(), best, test, tried: FxHashSet::default(), version: 0, work: 0 };
+        Search { cost: best.cost(), best, test, tried: FxHashSet::default(), version: 0 };
     search.run()?;
-    Ok(Reduced { program: search.best, work: search.work })
-}
-
-pub(super) struct Reduced {
-    pub program: Program,
-    /// The size of all candidates together: a measure of time that is the same in every run.
-    pub work: u64,
+    Ok(search.best)
 }
 
 struct Search<'t> {
     test: &'t mut dyn Test,
-    work: u64,
+
     best: Program,
     cost: Cost,
     /// Counts the changes to `best`.
@@ -112,7 +103,9 @@ impl Search<'_> {
 
     /// Tries the edits of one step all at once, then by halves, down to a `pieces`th of them.
     fn pass(&mut self, step: &Step, pieces: usize) -> Result<()> {
-        let mut window = Window { start: 0, size: if step.combines { usize::MAX } else { 1 } };
+        // Large cuts keep the witness as it ran, so a search for another would seldom pay.
+let latitude = if pieces == usize::MAX { step.latitude } else { Latitude::ThisInput };
+let mut window = Window { start: 0, size: if step.combines { usize::MAX } else { 1 } };
         loop {
             let profile = step.needs_profile.then(|| self.test.profile(&self.best));
             let base = Base::new(&self.best, profile);
@@ -128,13 +121,12 @@ impl Search<'_> {
                     if cost >= self.cost || verify(&candidate.module).is_err() {
                         continue;
                     }
-                    let key = (candidate.module.fingerprint(), cost, &candidate.input);
+                    let key = (candidate.module.fingerprint(), cost, &candidate.input, latitude);
                     let key = FxBuildHasher.hash_one(key);
                     if !self.tried.contains(&key)
                         && !keys.contains(&key)
                         && self.test.is_plausible(&candidate)
                     {
-                        self.work += cost.instructions as u64 + OVERHEAD;
                         windows.push(window);
                         keys.push(key);
                         batch.push(candidate);
@@ -143,7 +135,7 @@ impl Search<'_> {
                 if batch.is_empty() {
                     return Ok(());
                 }
-                let found = self.test.first_failing(&mut batch, step.latitude)?;
+                let found = self.test.first_failing(&mut batch, latitude)?;
                 self.tried.extend(&keys[..found.unwrap_or(keys.len())]);
                 if let Some(index) = found {
                     window = windows[index];

@@ -80,7 +80,7 @@ impl Member {
 
     fn rank(&self) -> impl Ord + use<'_> {
         let Self { status, signature, simplicity, finding, .. } = self;
-        (*status, signature.features.len(), *simplicity, signature, &finding.origin)
+        (*status, signature.features.scaffolding.len(), *simplicity, signature, &finding.origin)
     }
 
     /// Adds the findings of `other`. Returns whether its case is the simpler, and took over.

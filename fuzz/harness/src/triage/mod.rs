@@ -13,10 +13,11 @@ use std::{
 };
 
 pub(crate) use baseline::shows;
+use features::Inventory;
 use groups::Member;
 pub(crate) use groups::group;
 pub use groups::{Group, Status};
-use sieve::{Bucket, Sieve};
+use sieve::{Bucket, Guess, Sieve};
 use signature::Signature;
 pub(crate) use signature::symptom;
 
@@ -176,8 +177,16 @@ impl Triage {
 pub struct Stream<'t> {
     triage: &'t Triage,
     sieve: Sieve,
-    /// What the latest admitted finding looked like, and its rank if it is for a slot.
-    admitted: Option<(Bucket, Option<Rank>)>,
+    /// What the latest admitted finding looked like.
+    admitted: Option<(Bucket, Admission)>,
+}
+
+/// Why a finding was admitted.
+enum Admission {
+    /// It is the earliest of its slot so far.
+    Earliest(Rank),
+    Surprise,
+    Sample,
 }
 
 impl Stream<'_> {
@@ -200,13 +209,21 @@ impl Stream<'_> {
                 .is_none_or(|(place, _)| programs <= place)
                 .then(|| (programs, finding.before.fingerprint()))
                 .filter(|&rank| earliest.is_none_or(|earliest| rank < earliest));
-            self.admitted = rank.map(|rank| (bucket, Some(rank)));
-        } else if let Some(key) = self.sieve.duplicate_of(&bucket, &features::of(finding), programs)
-        {
-            triage.state().members.entry(key.clone()).and_modify(|member| member.count += 1);
-            self.admitted = None;
+            self.admitted = rank.map(|rank| (bucket, Admission::Earliest(rank)));
         } else {
-            self.admitted = Some((bucket, None));
+            let inventory = Inventory::of(&finding.before, finding);
+            self.admitted = match self.sieve.guess(&bucket, &inventory, programs) {
+                Guess::Surprise => Some((bucket, Admission::Surprise)),
+                Guess::Sample => Some((bucket, Admission::Sample)),
+                Guess::Duplicate(key) => {
+                    triage
+                        .state()
+                        .members
+                        .entry(key.clone())
+                        .and_modify(|member| member.count += 1);
+                    None
+                }
+            };
         }
         self.admitted.is_some()
     }
@@ -227,7 +244,7 @@ impl Stream<'_> {
         let mut signature = Signature::of(&finding, triage.strict);
         if triage.no_reduce && !signature::is_told_by_symptom(&finding, triage.strict) {
             // A large program has a little of everything, so its features say nothing of the bug.
-            signature.features = [finding.before.fingerprint().to_string().into()].into();
+            signature.features.triggers = [finding.before.fingerprint().to_string().into()].into();
         }
         // An old bug may have hidden a new one in the same program.
         let in_baseline = was_in_baseline && is_in_baseline(baseline, &finding)?;
@@ -237,7 +254,7 @@ impl Stream<'_> {
         let is_covered =
             state.members.iter().any(|(other, held)| *other != key && held.covers(&member));
         let leads = match admitted {
-            Some((bucket, Some(rank))) => {
+            Some((bucket, Admission::Earliest(rank))) => {
                 let case = &mut state.slots.entry(bucket).or_default().case;
                 let is_earliest = case.as_ref().is_none_or(|(other, _)| rank < *other);
                 case.take_if(|_| is_earliest);
@@ -245,9 +262,14 @@ impl Stream<'_> {
                 is_earliest
             }
             other => {
-                other
-                    .into_iter()
-                    .for_each(|(bucket, _)| self.sieve.learn(bucket, key.clone(), work));
+                if let Some((bucket, admission)) = other {
+                    self.sieve.learn(
+                        bucket,
+                        matches!(admission, Admission::Surprise),
+                        key.clone(),
+                        work,
+                    );
+                }
                 match state.members.get_mut(&key) {
                     Some(held) => held.absorb(member.clone()),
                     None => state.members.insert(key, member.clone()).is_none(),

@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Key, features::Features};
+use super::{Key, features::Inventory};
 
 /// The work that each program of the campaign earns for reducing likely duplicates.
 const WORK_PER_PROGRAM: u64 = 16;
@@ -23,7 +23,7 @@ pub(super) struct Bucket {
 #[derive(Default)]
 pub(super) struct Sieve {
     buckets: BTreeMap<Bucket, Lessons>,
-    /// The work that went into findings that were expected to be duplicates.
+    /// The work that has gone into reducing.
     spent: u64,
 }
 
@@ -31,36 +31,49 @@ pub(super) struct Sieve {
 struct Lessons {
     /// What its findings came to, and how often.
     outcomes: BTreeMap<Key, u64>,
-    /// How many of them in a row were reduced to something that had been seen.
-    repeats: u32,
+    /// How many surprises since the last new outcome were reduced to an old one.
+    false_surprises: u32,
 }
 
 /// How many surprises that were none a bucket is allowed before all of it is rationed.
 const PATIENCE: u32 = 3;
 
 impl Sieve {
-    /// The bug that a finding probably is, unless it should be reduced.
-    pub fn duplicate_of(
-        &self,
-        bucket: &Bucket,
-        features: &Features,
-        programs: u64,
-    ) -> Option<&Key> {
-        let lessons =
-            self.buckets.get(bucket).filter(|_| self.spent > programs * WORK_PER_PROGRAM)?;
-        let fits = |key: &Key| key.0.features.is_subset(features);
-        let (likeliest, _) =
-            lessons.outcomes.iter().max_by_key(|&(key, count)| (fits(key), count))?;
-        // Blame and reduction can bring in features, and then no finding ever fits.
-        (fits(likeliest) || lessons.repeats >= PATIENCE).then_some(likeliest)
+    /// What to make of a finding with this inventory, after `programs` programs.
+    pub fn guess(&self, bucket: &Bucket, inventory: &Inventory, programs: u64) -> Guess<'_> {
+        let Some(lessons) = self.buckets.get(bucket) else { return Guess::Surprise };
+        let fits = |key: &Key| inventory.has(&key.0.features);
+        match lessons.outcomes.iter().max_by_key(|&(key, count)| (fits(key), count)) {
+            // Blame and reduction can bring in features, and then no finding ever fits.
+            Some((key, _)) if fits(key) || lessons.false_surprises >= PATIENCE => {
+                if self.spent > programs * WORK_PER_PROGRAM {
+                    Guess::Duplicate(key)
+                } else {
+                    Guess::Sample
+                }
+            }
+            _ => Guess::Surprise,
+        }
     }
 
     /// Records what a finding came to.
-    pub fn learn(&mut self, bucket: Bucket, outcome: Key, work: u64) {
+    pub fn learn(&mut self, bucket: Bucket, was_surprise: bool, outcome: Key, work: u64) {
         let lessons = self.buckets.entry(bucket).or_default();
-        let is_repeat = lessons.outcomes.keys().any(|seen| seen.0.covers(&outcome.0));
-        lessons.repeats = if is_repeat { lessons.repeats + 1 } else { 0 };
+        if lessons.outcomes.keys().any(|seen| seen.0.covers(&outcome.0)) {
+            lessons.false_surprises += u32::from(was_surprise);
+        } else {
+            lessons.false_surprises = 0;
+        }
         *lessons.outcomes.entry(outcome).or_default() += 1;
         self.spent += work;
     }
+}
+
+pub(super) enum Guess<'s> {
+    /// No bug so far explains it.
+    Surprise,
+    /// It is likely a duplicate, and there is time to make sure.
+    Sample,
+    /// It is likely this, and there is no time.
+    Duplicate(&'s Key),
 }

@@ -1,12 +1,12 @@
 //! What a reduced case is and does, in terms that other cases of the same bug share.
 //!
 //! Whatever is left in a reduced case is needed for the bug, or is scaffolding that the reducer could
-//! not take away. So a case that has all the [`Features`] of a smaller one, and fails in the same way
-//! under the same pass, is taken for the same bug.
+//! not take away. So two cases are taken for one bug if they fail in the same way under the same
+//! pass, and their [`Features`] differ only in that one has more scaffolding.
 
 use miscomp_interp::{Difference, Fault, UbKind};
 
-use super::features::{self, Features};
+use super::features::Features;
 use crate::{Evidence, Finding};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,7 +21,7 @@ impl Signature {
     pub fn of(finding: &Finding, strict: bool) -> Self {
         let features = match is_told_by_symptom(finding, strict) {
             true => Features::default(),
-            false => features::of(finding),
+            false => Features::of(finding),
         };
         Self { pass: pass_name(&finding.pass), symptom: symptom(finding), features }
     }
@@ -30,13 +30,13 @@ impl Signature {
     pub fn covers(&self, other: &Self) -> bool {
         self.pass == other.pass
             && self.symptom == other.symptom
-            && self.features.is_subset(&other.features)
+            && self.features.covers(&other.features)
     }
 
     /// A name for a file, which is the same on every machine.
     pub fn name(&self, finding: &Finding) -> String {
         let words = [&self.pass, &self.symptom].into_iter().map(String::as_str);
-        let text = words.chain(self.features.iter().map(|f| &**f)).collect::<Vec<_>>().join("\n");
+        let text = words.chain(self.features.words()).collect::<Vec<_>>().join("\n");
         let hash = crc32fast::hash(text.as_bytes());
         let is_plain = |c: char| c.is_ascii_alphanumeric();
         let words: Vec<&str> =
