@@ -104,8 +104,8 @@ impl Search<'_> {
     /// Tries the edits of one step all at once, then by halves, down to a `pieces`th of them.
     fn pass(&mut self, step: &Step, pieces: usize) -> Result<()> {
         // Large cuts keep the witness as it ran, so a search for another would seldom pay.
-let latitude = if pieces == usize::MAX { step.latitude } else { Latitude::ThisInput };
-let mut window = Window { start: 0, size: if step.combines { usize::MAX } else { 1 } };
+        let latitude = if pieces == usize::MAX { step.latitude } else { Latitude::ThisInput };
+        let mut window = Window { start: 0, size: if step.combines { usize::MAX } else { 1 } };
         loop {
             let profile = step.needs_profile.then(|| self.test.profile(&self.best));
             let base = Base::new(&self.best, profile);

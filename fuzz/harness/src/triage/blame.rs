@@ -40,11 +40,12 @@ pub(super) fn blame(oracle: &Oracle, finding: &Finding) -> Result<Option<(Oracle
         let input = std::mem::replace(&mut input, output.clone());
         input.is_some_and(|input| output.is_none_or(|output| history.diverges(&input, &output)))
     });
-    // Our verifier may miss what the subject's rejects, and a pass that hangs prints nothing.
-    let all = (0..steps.len()).filter(|_| finding.kind() == Kind::InvalidIr);
-    for step in suspects.into_iter().chain(read_through).chain(all) {
+    let suspects = suspects.into_iter().chain(read_through).map(|step| (step, MOST_ACCOMPLICES));
+    // Our verifier may miss what the subject's rejects, and a pass need not do the same each time.
+    let all = (0..steps.len()).take(LONGEST_READ).map(|step| (step, 0));
+    for (step, accomplices) in suspects.chain(all) {
         interrupt::check()?;
-        for first in (step.saturating_sub(MOST_ACCOMPLICES)..=step).rev() {
+        for first in (step.saturating_sub(accomplices)..=step).rev() {
             if let Some(blamed) = history.rerun(first, step)? {
                 return Ok(Some(blamed));
             }

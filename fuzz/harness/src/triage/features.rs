@@ -46,6 +46,7 @@ impl Features {
             let set = if is_trigger { &mut features.triggers } else { &mut features.scaffolding };
             set.insert(feature);
         }
+
         features
     }
 
@@ -70,6 +71,12 @@ impl Inventory {
         };
         let mut survey = Survey { module, found: BTreeMap::new(), constants: FxHashSet::default() };
         globals.into_iter().for_each(|id| survey.global(id));
+        if let (None, Some(_), Some(gpu)) =
+            (&finding.function, finding.witness(), finding.target.gpu)
+        {
+            // Each back end has its own code for initializers.
+            survey.trigger(format!("{gpu:?}"));
+        }
         Self(survey.found)
     }
 

@@ -101,13 +101,23 @@ fn classify(
     passes: &[String],
 ) -> Result<Vec<(String, String)>, SubjectError> {
     let module = probe_module(job.machine);
-    let marked = passes.iter().map(|pass| format!(",{pass},no-op-module"));
+    let marked = passes.iter().map(|pass| match pass.split_once('(') {
+        Some(("loop" | "loop-mssa", _)) => format!(",function({pass}),no-op-module"),
+        _ => format!(",{pass},no-op-module"),
+    });
     let pipeline = format!("require<profile-summary>{}", marked.collect::<String>());
     let action = Action::LoggedPasses(&pipeline);
     let run = engine.run(&Job { input: module.as_bytes(), action, ..job.clone() }, true)?;
     if run.end != End::Exited(0) && passes.len() > 1 {
         let (first, second) = passes.split_at(passes.len() / 2);
         return Ok([classify(engine, job, first)?, classify(engine, job, second)?].concat());
+    }
+    // Among module passes, a back end's function pass needs its adaptor spelled out.
+    if let ([pass], false) = (passes, run.end == End::Exited(0))
+        && !pass.starts_with("function(")
+    {
+        let classes = classify(engine, job, &[format!("function({pass})")])?;
+        return Ok(classes.into_iter().map(|(class, _)| (class, pass.clone())).collect());
     }
     let classes: Vec<&str> = run.log.lines().filter_map(started).collect();
     // Adaptors and prerequisites run first, so the pass itself is the last before its mark.
