@@ -1,9 +1,11 @@
 //! Swarm testing: each program uses its own few features, so that they meet often and nothing
 //! that inhibits a transformation is in every program.
 
+use strum::EnumCount;
+
 use crate::{
     dice::Dice,
-    features::{FEATURES, Feature, STATEMENTS, Statement},
+    features::{FEATURES, Feature, STATEMENTS, Statement, Theme},
 };
 
 pub const COUNT: usize = FEATURES.len();
@@ -31,9 +33,9 @@ impl Odds {
         }))
     }
 
-    fn level(&self, index: usize, density: f32, dice: &mut Dice) -> u8 {
+    fn level(&self, index: usize, richness: f32, dice: &mut Dice) -> u8 {
         let (odds, bits) = (self.0[index], dice.bits());
-        let present = f32::from(bits as u16) < scale(odds, density) * 65536.0;
+        let present = f32::from(bits as u16) < scale(odds, richness) * 65536.0;
         // What is nearly always wanted is wanted in quantity.
         let level = (1 + ((bits >> 16) % 3) as u8).max(1 + u8::from(odds > 0.9));
         if present { level } else { 0 }
@@ -46,8 +48,10 @@ pub struct Profile([u8; COUNT]);
 
 impl Profile {
     pub fn draw(dice: &mut Dice, odds: &Odds) -> Self {
-        let density = dice.pick(&[0.4, 0.7, 1.0, 1.6]);
-        Self(std::array::from_fn(|index| odds.level(index, density, dice)))
+        let richness = [(); Theme::COUNT].map(|()| dice.pick(&[0.15, 0.4, 1.0, 1.0, 3.0]));
+        Self(std::array::from_fn(|index| {
+            odds.level(index, richness[FEATURES[index].0 as usize], dice)
+        }))
     }
 
     /// This profile with some features drawn afresh.

@@ -93,6 +93,10 @@ impl Smith<'_> {
     /// A load of a `ty` that is at worst `allowed`, if a place for one is found.
     pub fn load_of(&mut self, ty: TypeId, allowed: Risk) -> Option<Val> {
         let pointer = self.pointer(false);
+        if !self.holds_pointer(ty) && self.misbehaves() {
+            let stray = self.stray(pointer, ty)?;
+            return Some(self.load(stray, ty));
+        }
         let holds_it = |smith: &Self, place: Place| {
             place.view == ty || smith.objects[place.object].element == Some(ty)
         };
@@ -236,7 +240,7 @@ impl Smith<'_> {
     fn tag(&mut self, access: Val, place: Place) {
         if self.has(Feature::Tbaa) && self.dice.chance(85) {
             let tag = match self.frame.known.dead {
-                true => self.dice.between(1, Workshop::TBAA_TYPES),
+                true => self.objects[place.object].tag % Workshop::TBAA_TYPES + 1,
                 false => self.objects[place.object].tag,
             };
             let node = self.shop.tbaa_tag(tag);

@@ -55,6 +55,14 @@ impl Smith<'_> {
         {
             return related;
         }
+        if let Some(counter) =
+            self.frame.counter.filter(|_| ty == TypeId::I1 && self.dice.chance(25))
+        {
+            // The first iteration, the last, or those up to some point.
+            let (any, predicate) = (self.dice.between(0, counter.max), self.any_predicate());
+            let bound = self.dice.pick(&[0, 0, counter.max, any]);
+            return self.icmp_with(predicate, counter, bound);
+        }
         if self.sometimes(Feature::Floats) {
             return self.float_comparison(ty, allowed);
         }

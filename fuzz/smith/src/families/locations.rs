@@ -68,11 +68,8 @@ impl Smith<'_> {
         let mut place = pointer.place()?;
         let object = self.objects[place.object];
         if self.misbehaves() {
-            let (ty, delta) = (self.plain_ty(16), self.dice.between(0, object.size + 8));
-            return Some((
-                self.byte_offset(pointer, delta as i32, ty).at(Place { view: ty, ..place }),
-                ty,
-            ));
+            let ty = self.plain_ty(16);
+            return Some((self.stray(pointer, ty)?, ty));
         }
         let has_plain_bytes = object.reserved.count_ones() < object.size;
         if has_plain_bytes && (place.view == TypeId::VOID || self.sometimes(Feature::Punning)) {
@@ -100,6 +97,14 @@ impl Smith<'_> {
             ty = self.plain_ty(object.plain_room(place));
         }
         self.accessible(place, ty).then_some((pointer, ty))
+    }
+
+    /// A pointer to a `ty` that may well lie outside the object, for code that never runs.
+    pub fn stray(&mut self, pointer: Val, ty: TypeId) -> Option<Val> {
+        let place = pointer.place()?;
+        let size = self.objects[place.object].size;
+        let delta = self.dice.between(0, 2 * size + 4) as i32 - 4;
+        Some(self.byte_offset(pointer, delta, ty).at(Place { view: ty, ..place }))
     }
 
     /// A pointer to `len` or more elements of the type that it views.

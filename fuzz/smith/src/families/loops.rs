@@ -51,6 +51,16 @@ enum Recurrence {
     State,
 }
 
+/// The header of a loop, with the phis that each back edge must feed.
+struct Head {
+    label: LabelId,
+    exit: LabelId,
+    counter: Val,
+    phis: SmallVec<[Val; 4]>,
+    /// Whether to go on.
+    flag: Option<Val>,
+}
+
 struct Carried {
     /// With the facts that hold inside the body.
     phi: Val,
@@ -335,14 +345,22 @@ impl Smith<'_> {
             it.phi.value = self.phi(&mut entry, it.start.ty, |_| it.start).value;
         }
         let phis: SmallVec<[Val; 4]> = carried.iter().map(|it| it.phi).collect();
+        // A test at the bottom may only set a flag, which the header acts on.
+        let yes = self.bool(true);
+        let flag = (counter.test != Test::Top && self.sometimes(Feature::FlagExits))
+            .then(|| self.phi(&mut entry, yes.ty, |_| yes));
+        let head = Head { label: header, exit, counter: counter_phi, phis, flag };
         let outer = (self.frame.trips, self.frame.counter, self.frame.outer_counter);
         self.frame.outer_counter = self.frame.counter;
         self.frame.trips *= counter.trips;
-        if counter.test == Test::Top {
+        if counter.test == Test::Top || flag.is_some() {
             let body = self.label();
             self.remember(count);
-            self.remember_numbers(&phis);
-            self.test_counter(&counter, count, body, exit);
+            self.remember_numbers(&head.phis);
+            match flag {
+                Some(flag) => self.branch(flag, body, exit),
+                None => self.test_counter(&counter, count, body, exit),
+            }
             self.enter(body);
         }
         count.max = count.max.min(counter.max);
@@ -386,17 +404,15 @@ impl Smith<'_> {
             self.jump(latch);
             self.join(latch);
         }
-        let mut results =
-            self.back_edge(&counter, count, &carried, (counter_phi, &phis), (header, exit));
+        let mut results = self.back_edge(&counter, count, &carried, &head);
         if has_two_latches {
             self.join(latch);
             carried.iter_mut().for_each(|it| it.next = None);
-            results =
-                self.back_edge(&counter, count, &carried, (counter_phi, &phis), (header, exit));
+            results = self.back_edge(&counter, count, &carried, &head);
         }
         (self.frame.trips, self.frame.counter, self.frame.outer_counter) = outer;
         let mut exits = self.join(exit);
-        results.extend(phis);
+        results.extend(head.phis);
         self.export(&results, &mut exits);
     }
 
@@ -427,23 +443,24 @@ impl Smith<'_> {
         counter: &Counter,
         count: Val,
         carried: &[Carried],
-        (counter_phi, phis): (Val, &[Val]),
-        (header, exit): (LabelId, LabelId),
+        head: &Head,
     ) -> SmallVec<[Val; 8]> {
         let values: SmallVec<[Val; 8]> =
             carried.iter().map(|it| self.forked(|smith| smith.next_value(it, count))).collect();
         self.remember_numbers(&values);
         let next = self.stepped_counter(counter, count);
         self.remember(next);
-        match counter.test {
-            Test::Top => self.jump(header),
-            Test::Current => self.test_counter(counter, count, header, exit),
-            Test::Next => self.test_counter(counter, next, header, exit),
+        let tested = if counter.test == Test::Current { count } else { next };
+        let again = head.flag.map(|_| self.icmp(counter.predicate, tested, counter.bound));
+        if counter.test == Test::Top || again.is_some() {
+            self.jump(head.label);
+        } else {
+            self.test_counter(counter, tested, head.label, head.exit);
         }
         self.hint_at_loop();
-        let mut edge = std::mem::take(self.edges_to(header));
-        self.complete_phi(counter_phi, &mut edge, |_| next);
-        for (&phi, &value) in phis.iter().zip(&values) {
+        let mut edge = std::mem::take(self.edges_to(head.label));
+        let carried = head.phis.iter().copied().zip(values.iter().copied());
+        for (phi, value) in carried.chain([(head.counter, next)]).chain(head.flag.zip(again)) {
             self.complete_phi(phi, &mut edge, |_| value);
         }
         values

@@ -179,7 +179,8 @@ impl Smith<'_> {
         self.lend(local, |smith| smith.lifetime_marker("llvm.lifetime.end", local));
     }
 
-    /// Writes a few statements around a new object, reads it, and if it is mortal runs `release`.
+    /// Writes a few statements around a new object, reads it, and as a rule forgets it. If it is
+    /// mortal, `release` ends its life.
     pub fn lend(&mut self, pointer: Val, release: impl FnOnce(&mut Self)) {
         let (first, object) =
             (self.frame.known.vals.len(), pointer.place().map_or(0, |it| it.object));
@@ -191,10 +192,14 @@ impl Smith<'_> {
         self.drain(pointer);
         if self.objects[object].mortal {
             release(self);
-            let objects = &self.objects;
-            let dies = |place: Place| place.object >= object && objects[place.object].mortal;
-            self.frame.known.vals.retain(|val| !val.pointer.place.is_some_and(dies));
+        } else if self.dice.chance(30) {
+            return;
         }
+        let objects = &self.objects;
+        let dies = |place: Place| {
+            place.object == object || place.object > object && objects[place.object].mortal
+        };
+        self.frame.known.vals.retain(|val| !val.pointer.place.is_some_and(dies));
     }
 
     pub fn lifetime_marker(&mut self, name: &'static str, local: Val) {
