@@ -222,6 +222,8 @@ pub enum Op {
     /// A difference seen after this may be none.
     Doubt(Box<Reason>),
 
+    /// Spends fuel on the bytes of a large value.
+    Charge(u32),
     /// Shows the result of the instruction to an observer.
     Trace(Box<Operand>),
     /// Counts a visit, for the input search.
@@ -477,6 +479,7 @@ pub enum Builtin {
     Libc {
         function: Libc,
         sign_only: bool,
+        tail: bool,
     },
     Gpu(Gpu),
 }

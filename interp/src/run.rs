@@ -12,6 +12,7 @@ use crate::{
     Buffer, Cell, Contents, GlobalContents, Input, Limit, Reason, Scalar, Side, Site, UbKind,
     choices::{Policy, Role},
     compile::Instrument,
+    libc::ABORTED,
     machine::{Flow, Machine, Stop},
     scene::{BEFORE, Pairing},
     world::World,
@@ -237,17 +238,15 @@ fn start(machine: &mut Machine, entry: GlobalId, input: &Input, max_steps: u64) 
     if module.bodies[entry].is_declaration() {
         return Err(Reason::unsupported("a function without a body").into());
     }
-    let constructors = if machine.role() == Role::Alone && module.name_of(entry) == "main" {
-        constructors(module)
-    } else {
-        Vec::new()
-    };
+    let is_program = machine.role() == Role::Alone && module.name_of(entry) == "main";
+    let [constructors, destructors] = ["llvm.global_ctors", "llvm.global_dtors"]
+        .map(|list| if is_program { listed(module, list) } else { Vec::new() });
     let named = input.args.iter().flatten().filter_map(|scalar| {
         if let Scalar::Global { name, .. } = scalar { module.find(name) } else { None }
     });
     let roots = [entry]
         .into_iter()
-        .chain(constructors.iter().copied())
+        .chain(constructors.iter().chain(&destructors).copied())
         .chain(named.filter(|_| machine.role() == Role::Alone));
     let roots: Vec<_> = roots.map(|root| (BEFORE, root)).collect();
     let scene = Rc::new(Pairing::new([module; 2], [spaces; 2], Vec::new()).scene(&roots));
@@ -260,20 +259,29 @@ fn start(machine: &mut Machine, entry: GlobalId, input: &Input, max_steps: u64) 
     machine.stage(&scene, &placement, input, Policy::Zeros, max_steps)?;
     constructors.into_iter().try_for_each(|constructor| machine.invoke(constructor, &[]))?;
     let args = machine.entry_arguments(entry, input)?;
-    (0..=usize::from(input.twice)).try_for_each(|_| machine.call_entry(entry, &args, launch))
+    let ended =
+        (0..=usize::from(input.twice)).try_for_each(|_| machine.call_entry(entry, &args, launch));
+    if ended
+        .as_ref()
+        .err()
+        .is_none_or(|stop| matches!(**stop, Stop::Exited(status) if status != ABORTED))
+    {
+        let result = std::mem::take(&mut machine.result);
+        destructors.into_iter().rev().try_for_each(|destructor| machine.invoke(destructor, &[]))?;
+        machine.result = result;
+    }
+    ended
 }
 
-/// The functions of `llvm.global_ctors`, in the order of their priorities.
-fn constructors(module: &miscomp_core::ir::Module) -> Vec<GlobalId> {
+/// The functions of `llvm.global_ctors` or `llvm.global_dtors`, in the order of their priorities.
+fn listed(module: &miscomp_core::ir::Module, list: &str) -> Vec<GlobalId> {
     let ctx = &module.ctx;
     let members = |constant: miscomp_core::ir::ConstId| {
         let mut members = Vec::new();
         ctx[constant].kind.for_each_operand(|member| members.push(member));
         members
     };
-    let list = module
-        .find("llvm.global_ctors")
-        .and_then(|list| module.globals[list].as_variable()?.initializer);
+    let list = module.find(list).and_then(|list| module.globals[list].as_variable()?.initializer);
     let mut found: Vec<(u64, GlobalId)> = list
         .into_iter()
         .flat_map(members)

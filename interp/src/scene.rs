@@ -235,7 +235,17 @@ impl<'m> Pairing<'m> {
     }
 
     fn note_differences(&self, scene: &mut Scene) {
-        let [before, after] = self.spaces;
+        let ([before, after], module) = (self.spaces, self.modules[BEFORE]);
+        for variable in scene.variables.iter().filter(|variable| variable.fixed) {
+            let attachments =
+                variable.ids[BEFORE].iter().flat_map(|&id| &module.globals[id].metadata);
+            if attachments
+                .into_iter()
+                .any(|attachment| module.ctx[attachment.kind] == *"absolute_symbol")
+            {
+                scene.doubt = Some(Reason::UnknownPromise("metadata !absolute_symbol".to_owned()));
+            }
+        }
         for number in before
             .target
             .spaces

@@ -90,7 +90,7 @@ impl Machine<'_> {
             self.call_entry(functions[side], &args, placement.launch)?;
             self.observe_return(&entry.results[side], &[])?;
         }
-        Ok(())
+        self.check_no_write_was_dropped()
     }
 }
 

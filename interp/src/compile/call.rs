@@ -15,7 +15,7 @@ use crate::{
     choices::Role,
     code::{Builtin, BuiltinCall, CallSite, Callee, IndirectCall, Op, Operand},
     libc::{self, Known},
-    semantics::{Pure, int::IntOp},
+    semantics::{Pure, float::FloatOp, int::IntOp},
 };
 
 impl<'m> Compiler<'_, 'm> {
@@ -164,8 +164,9 @@ impl<'m> Compiler<'_, 'm> {
         let name = function.map_or("", |function| self.module.name_of(function));
         let is_exported =
             function.is_some_and(|function| !self.module.globals[function].linkage.is_local());
-        let known_to_llvm =
-            name.starts_with("llvm.") || is_exported && libc::is_known_to_llvm(name);
+        let known_to_llvm = name.starts_with("llvm.")
+            || is_exported
+                && libc::is_known_to_llvm(name, self.program.spaces.target.gpu.is_some());
         if known_to_llvm {
             self.doubt(match name.starts_with("llvm.") {
                 true => Reason::Unsupported(miscomp_core::ir::intrinsic_base(name).to_owned()),
@@ -221,18 +222,25 @@ impl<'m> Compiler<'_, 'm> {
         let Some(known) = libc::lookup(name, args, result) else { return Ok(false) };
         let operands: Vec<&Operand> = args.iter().collect();
         match known {
-            Known::Float(op) => self.lanewise(
-                result,
-                Pure::Float(op, format(result)),
-                self.body[id].flags,
-                &operands,
-            ),
+            Known::Float(op) => {
+                // C does not order the two zeros, which LLVM spells as `nsz`.
+                let is_unordered = self.program.role == Role::Before
+                    && matches!(op, FloatOp::MinNum | FloatOp::MaxNum);
+                let flags =
+                    self.body[id].flags | if is_unordered { Flags::NSZ } else { Flags::empty() };
+                self.lanewise(result, Pure::Float(op, format(result)), flags, &operands);
+            }
             Known::Abs => self.lanewise(result, Pure::Int(IntOp::Abs), Flags::NSW, &operands),
             Known::Libc(function) => {
                 let sign_only = function.compares()
                     && self.program.role == Role::Before
                     && self.is_only_compared_with_zero(id);
-                self.builtin(Builtin::Libc { function, sign_only }, args.to_vec(), result);
+                let tail = self.program.role == Role::Before
+                    && self.body[id]
+                        .kind
+                        .as_call()
+                        .is_some_and(|call| call.tail == Some(TailKind::Tail));
+                self.builtin(Builtin::Libc { function, sign_only, tail }, args.to_vec(), result);
             }
         }
         Ok(true)

@@ -41,6 +41,8 @@ pub struct Contract {
     pub result_bytes: (u64, u64),
     /// A value in the range that is promised of the result, and the number of values from it on.
     pub result_range: Option<(u64, u64)>,
+    /// Whether some values are ruled out as the result.
+    pub constrains_result: bool,
 }
 
 /// The promises about one argument.
@@ -133,6 +135,8 @@ impl Contract {
                 result.dereferenceable.max(result.dereferenceable_or_null),
                 result.align,
             ),
+            constrains_result: result.may_poison()
+                || result.dereferenceable | result.dereferenceable_or_null > 0,
             result_range: range.map(|(start, end)| (start.word(0), (end - start).word(0))),
         }
     }

@@ -1,6 +1,6 @@
 //! Blocks, terminators and phis.
 
-use miscomp_core::ir::{BlockId, Flags, InstId, InstKind, SecondaryMap, Value};
+use miscomp_core::ir::{Attr, AttrFlag, BlockId, Flags, InstId, InstKind, SecondaryMap, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -29,6 +29,16 @@ impl Compiler<'_, '_> {
         let Some(function) = self.module.globals[self.function].as_function() else { return };
         if let Some(unknown) = promises::unknown_attribute(self.ctx, &function.attrs) {
             self.doubt(unknown);
+        }
+        // These two let a pass add calls or uses on which only the body can say whether they hold.
+        let is_total = |attr: &Attr| match *attr {
+            Attr::Other { name, .. } => self.ctx[name] == *"nocreateundeforpoison",
+            _ => *attr == Attr::Flag(AttrFlag::Speculatable),
+        };
+        if self.ctx[function.attrs.function].iter().any(is_total) {
+            self.doubt(Reason::UnknownPromise(
+                "speculatable or nocreateundeforpoison on a definition".to_owned(),
+            ));
         }
         for (index, param) in params.iter().enumerate() {
             let rule = Rule::of_attributes(self.ctx, &[function.attrs.param(index)]);
@@ -73,6 +83,14 @@ impl Compiler<'_, '_> {
     fn statement(&mut self, block: BlockId, id: InstId, cost: u32) -> Lowered {
         let inst = &self.body[id];
         let result = self.operand(id.into())?;
+        let stored = if let InstKind::Store { value, .. } = inst.kind {
+            self.operand(value)?.shape.words
+        } else {
+            0
+        };
+        if let words @ 33.. = result.shape.words.max(stored) {
+            self.emit(Op::Charge(words * 32));
+        }
         if !inst.metadata.is_empty() {
             self.note_metadata(id);
         }

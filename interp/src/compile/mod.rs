@@ -297,7 +297,8 @@ impl<'a, 'm> Compiler<'a, 'm> {
     fn calc(&mut self, dst: Reg, pure: Pure, flags: Flags, args: &[Reg], from: u32, to: u32) {
         use miscomp_core::ir::FloatKind;
         let format = pure.operand_format().or(pure.result_format());
-        let flags = if format.is_some() { flags | self.float.flags } else { flags };
+        let flags =
+            if format.is_some() { (flags | self.float.flags) - self.float.excused } else { flags };
         let operation = Operation { pure, flags, from: from as u16, to: to as u16 };
         let calc = Calc {
             dst,

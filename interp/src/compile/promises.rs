@@ -65,12 +65,14 @@ pub struct FloatEnvironment {
     pub flushes: bool,
     /// Flags that each operation has without showing them.
     pub flags: Flags,
+    /// Flags that are not held against an operation.
+    pub excused: Flags,
 }
 
 impl FloatEnvironment {
     pub fn of(module: &Module, function: GlobalId, role: Role) -> Self {
         let (ctx, mut environment) = (&module.ctx, Self::default());
-        let function = module.globals[function].as_function().filter(|_| role == Role::Before);
+        let function = module.globals[function].as_function().filter(|_| role != Role::Alone);
         for attr in function.iter().flat_map(|function| ctx[function.attrs.function].iter()) {
             let (key, value) = match *attr {
                 Attr::String { key, value: Some(value) }
@@ -89,6 +91,10 @@ impl FloatEnvironment {
                         key.starts_with("denormal") && !matches!(value, "ieee" | "ieee,ieee")
                 }
             }
+        }
+        if role == Role::After {
+            // The attributes only excuse flags that a pass has made explicit.
+            (environment.excused, environment.flags) = (environment.flags, Flags::empty());
         }
         environment
     }

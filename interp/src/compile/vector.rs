@@ -5,12 +5,13 @@ use std::rc::Rc;
 use miscomp_core::ir::{Access, Align, Attr, Call, Flags, InstId};
 
 use super::{
-    Compiler, Lowered,
+    Compiler, Lowered, Rule,
     inst::format,
     intrinsic::{float_op, is_shaped_like},
 };
 use crate::{
     Reason,
+    choices::Role,
     code::{Offset, Operand, Reg},
     memory::SpaceInfo,
     semantics::{Pure, float::FloatOp, int::IntOp},
@@ -170,7 +171,15 @@ impl Compiler<'_, '_> {
             return Err(Reason::unsupported("masked access to lanes that are not whole bytes"));
         }
         let (shape, stride) = (Rc::new(Shape::single(field)), u64::from(field.bytes));
-        let cursor = self.duplicate(pointer)?.reg;
+        let cursor = self.duplicate(pointer)?;
+        if args.len() == 4
+            && addressing == Addressing::Consecutive
+            && self.program.role == Role::Before
+        {
+            // As an operand, the alignment binds even if the first lane is off.
+            self.check(&cursor, Rule { align: align.bytes(), noundef: true, ..Rule::default() });
+        }
+        let cursor = cursor.reg;
         for lane in 0..value.shape.fields.len() {
             let (address, align) = match addressing {
                 Addressing::Consecutive => (cursor, align.at_offset(lane as u64 * stride)),

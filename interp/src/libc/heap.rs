@@ -27,6 +27,9 @@ const MALLOC_ALIGN: u64 = 16;
 
 impl Machine<'_> {
     pub(super) fn call_heap(&mut self, function: Heap, args: &[Operand], result: &Operand) -> Flow {
+        if !self.ambient.inaccessible.is_all() && !matches!(function, Heap::Nothing) {
+            self.suspect(UbKind::MemoryAttribute);
+        }
         let mut count = |index: usize| self.count(&args[index]);
         let (size, align, fill) = match function {
             Heap::Malloc => (count(0)?, MALLOC_ALIGN, Byte::UNDEF),

@@ -18,6 +18,9 @@ use crate::{
     value::{State, Val, Word},
 };
 
+/// The status that a shell reports for SIGABRT.
+pub const ABORTED: i32 = 134;
+
 impl Machine<'_> {
     /// [`lookup`] has checked the signature.
     pub fn call_libc(
@@ -50,8 +53,7 @@ impl Machine<'_> {
                 let status = self.integer(&args[0])?;
                 self.exit(status.word(0) as i32)
             }
-            // The status that a shell reports for SIGABRT.
-            Libc::Abort => self.exit(134),
+            Libc::Abort => self.exit(ABORTED),
             Libc::Sort => self.sort(args),
         }
     }

@@ -250,8 +250,9 @@ const PREFIXES: [&str; 17] = [
     "objc_",
 ];
 
-/// Whether LLVM may rewrite or annotate a function because of its name alone.
-pub fn is_known_to_llvm(name: &str) -> bool {
+/// Whether LLVM may rewrite or annotate a function because of its name alone. On a GPU that
+/// includes the library of OpenCL, whose names are mangled.
+pub fn is_known_to_llvm(name: &str, on_gpu: bool) -> bool {
     static OTHERS: LazyLock<FxHashSet<&str>> =
         LazyLock::new(|| OTHER_NAMES.split_whitespace().collect());
     let is_listed =
@@ -262,5 +263,10 @@ pub fn is_known_to_llvm(name: &str) -> bool {
             .filter_map(|suffix| name.strip_suffix(suffix))
             .any(is_listed)
         || name.starts_with("__") && (name.ends_with("_chk") || name.ends_with("_finite"))
+        || on_gpu
+            && (name
+                .strip_prefix("_Z")
+                .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+                || name.contains("_pipe_"))
         || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }

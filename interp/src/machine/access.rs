@@ -7,7 +7,7 @@ use miscomp_core::{
     target::{Gpu, Role as SpaceRole},
 };
 
-use super::{Flow, Machine, Stop, Want};
+use super::{Flow, Machine, Stop, Want, call::Rare};
 use crate::{
     Limit, UbKind,
     choices::Role,
@@ -265,7 +265,9 @@ impl Machine<'_> {
         let (Some(scopes), Some(frame)) = (scopes, self.frames.last_mut()) else { return Ok(()) };
         let start = u64::from(reached.root.0) << 32 | reached.offset;
         let bytes = start..start + intent.size;
-        let log = &mut frame.rare().scoped;
+        let Rare { scoped: log, scopes_repeat, .. } = frame.rare();
+        *scopes_repeat |= log.iter().any(|(known, _)| Rc::ptr_eq(known, scopes));
+        let in_loop = *scopes_repeat;
         let clashes = |write: bool, log: &[(Rc<Scopes>, Footprint)]| {
             log.iter().any(|(other, footprint)| {
                 footprint.conflicts(bytes.clone(), write) && scopes.excludes(other)
@@ -280,6 +282,9 @@ impl Machine<'_> {
         match self.role() {
             // A declaration in a loop starts a new scope, which `before` does not count on.
             Role::Before if clash => self.suspect(UbKind::NoAlias),
+            // Loop versioning declares no scope, and means one for each run of the inner loop.
+            Role::After if clash && in_loop => self.choices.doubt(|| crate::Reason::Choices),
+            Role::Alone if in_loop => {}
             Role::After if clash && !intent.write => reached.poisoned.push(0..intent.size as usize),
             _ if with_write => return Err(UbKind::NoAlias.into()),
             _ => {}
@@ -324,12 +329,7 @@ impl Machine<'_> {
                 &mut self.choices,
             )?;
         }
-        if bulk.tail
-            && self
-                .frames
-                .last()
-                .is_some_and(|frame| self.stack[frame.stack..].contains(&reached.root))
-        {
+        if bulk.tail && self.choices.covers_all() && self.is_own(reached.root) {
             self.suspect(UbKind::InvalidCall);
         }
         Ok(reached)

@@ -8,7 +8,7 @@ use crate::{
     choices::Role,
     code::{Builtin, BuiltinCall, Operand},
     memory::{Byte, Life, Origin},
-    value::{Prov, State, Val, Word},
+    value::{State, Val, Word},
 };
 
 impl Machine<'_> {
@@ -25,12 +25,19 @@ impl Machine<'_> {
                 self.set_memory(&args[0], self.read(args[1].reg, 8), size, bulk)?;
             }
             Builtin::Lifetime { starts } => self.mark_lifetime(&args[args.len() - 1], *starts),
-            Builtin::StackSave => self.set_pointer(
-                result,
-                Word::pointer(self.own_objects().len() as u64 + 1, Prov::CAST),
-            ),
+            Builtin::StackSave => {
+                let count = ApInt::new(result.width(), self.own_objects().len() as u128 + 1);
+                // It only means something to `stackrestore`.
+                let token = if self.choices.covers_all() {
+                    Val::unknown(count, State::empty())
+                } else {
+                    Val::defined(count)
+                };
+                self.write(result.reg, &token);
+            }
             Builtin::StackRestore => {
-                let kept = self.address(args[0].reg, args[0].width())?.bits.wrapping_sub(1);
+                self.require(args[0].reg, UbKind::UndefinedOperand)?;
+                let kept = self.word(args[0].reg).bits.wrapping_sub(1);
                 let own = self.own_objects().len();
                 let dropped = own
                     .checked_sub(usize::try_from(kept).unwrap_or(usize::MAX))
@@ -68,6 +75,7 @@ impl Machine<'_> {
                     self.frames.last_mut().filter(|_| self.choices.role != Role::Before)
                 {
                     frame.rare().scoped.clear();
+                    frame.rare().scopes_repeat = false;
                 }
             }
             Builtin::Choice(sample) => {
@@ -79,8 +87,16 @@ impl Machine<'_> {
             Builtin::VaStart => self.start_variable_arguments(&args[0])?,
             Builtin::VaCopy => self.copy_variable_arguments(&args[0], &args[1])?,
             Builtin::VaArg { align } => self.next_variable_argument(&args[0], *align, result)?,
-            Builtin::Libc { function, sign_only } => {
-                self.call_libc(*function, args, result, *sign_only)?
+            Builtin::Libc { function, sign_only, tail } => {
+                if *tail
+                    && args
+                        .iter()
+                        .flat_map(|arg| self.words(arg))
+                        .any(|word| self.is_own(word.prov()))
+                {
+                    self.suspect(UbKind::InvalidCall);
+                }
+                self.call_libc(*function, args, result, *sign_only)?;
             }
             Builtin::Gpu(gpu) => self.call_gpu(*gpu, args, result)?,
         }

@@ -7,6 +7,7 @@ use miscomp_core::ir::{GlobalId, ModRef};
 use super::{Flow, Machine};
 use crate::{
     Limit, Reason, Site, UbKind,
+    choices::Role,
     code::{CallSite, Callee, Code, IndirectCall, Operand, Pc, Reg, Scopes},
     compile::{Contract, Promises},
     limits,
@@ -45,6 +46,8 @@ pub struct Restore {
     ambient: Ambient,
     floors: Floors,
     loans: usize,
+    /// When the call began.
+    began: u64,
 }
 
 /// A call under way.
@@ -75,6 +78,8 @@ pub struct Rare {
     returned: Option<Vec<Word>>,
     pub variable_arguments: Option<Word>,
     pub scoped: Vec<(Rc<Scopes>, Footprint)>,
+    /// Whether one of those accesses has run twice.
+    pub scopes_repeat: bool,
 }
 
 impl Frame {
@@ -159,7 +164,12 @@ impl Machine<'_> {
 
     #[inline]
     fn checkpoint(&self) -> Restore {
-        Restore { ambient: self.ambient, floors: self.memory.floors, loans: self.memory.loans() }
+        Restore {
+            ambient: self.ambient,
+            floors: self.memory.floors,
+            loans: self.memory.loans(),
+            began: self.memory.now(),
+        }
     }
 
     #[inline]
@@ -246,8 +256,9 @@ impl Machine<'_> {
     #[inline]
     fn hide(&mut self, objects: Range<usize>, change: i32) {
         for index in objects {
-            // A `byval` parameter is no `alloca`.
-            let is_alloca = |origin| matches!(origin, Origin::Stack(_));
+            // LLVM's own `tail` markers take no heed of variable arguments.
+            let covers_all = self.choices.covers_all();
+            let is_alloca = |origin| covers_all || matches!(origin, Origin::Stack(_));
             self.memory.update(self.stack[index], |object| {
                 object.hidden = object
                     .hidden
@@ -373,6 +384,14 @@ impl Machine<'_> {
                 self.suspect(UbKind::Returned);
             }
         }
+        if let Some(began) = self
+            .frames
+            .last()
+            .filter(|frame| frame.promises.contains(Promises::ALLOCATES))
+            .map(|frame| frame.restore.began)
+        {
+            self.check_allocation(began)?;
+        }
         let Some(frame) = self.frames.pop() else { return Ok(()) };
         self.unbind(frame.restore);
         self.pop_objects(frame.stack);
@@ -388,6 +407,25 @@ impl Machine<'_> {
             None => self.last_site = Some(frame.site()),
         }
         self.fuel.note_return(self.frames.len());
+        Ok(())
+    }
+
+    /// `noalias` on a result: it points to an object that was made since `began`.
+    #[cold]
+    fn check_allocation(&mut self, began: u64) -> Flow {
+        let pointer = self.result.first().copied().unwrap_or_default();
+        let Some(root) = self.memory.root(pointer.prov()) else { return Ok(()) };
+        let is_new = self.memory.views[root.index()].born >= began
+            && self.memory.object(root).is_some_and(|object| !object.constant);
+        match self.role() {
+            Role::After
+                if !is_new && self.memory.object(root).is_some_and(|object| !object.chosen) =>
+            {
+                return Err(UbKind::NoAlias.into());
+            }
+            _ if !is_new => self.suspect(UbKind::NoAlias),
+            _ => {}
+        }
         Ok(())
     }
 
@@ -458,7 +496,12 @@ impl Machine<'_> {
         self.nesting = 0;
     }
 
-    /// The `alloca`s of the running function.
+    /// Whether `prov` is of an object of the running function's frame.
+    pub fn is_own(&self, prov: Prov) -> bool {
+        self.memory.root(prov).is_some_and(|root| self.own_objects().contains(&root))
+    }
+
+    /// The objects of the running function's frame.
     pub fn own_objects(&self) -> &[Prov] {
         self.frames.last().map_or(&[], |frame| &self.stack[frame.stack..])
     }

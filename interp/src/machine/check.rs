@@ -38,7 +38,7 @@ impl Machine<'_> {
                     rule.dereferenceable_or_null
                 });
                 self.check_dereferenceable(&pointer, &space, size, rule.writable)?;
-                if rule.outlives_frame && size > 0 && self.own_objects().contains(&pointer.prov()) {
+                if rule.outlives_frame && size > 0 && self.is_own(pointer.prov()) {
                     return Err(UbKind::Dereferenceable.into());
                 }
             }
@@ -56,24 +56,25 @@ impl Machine<'_> {
             && !rule.holds(&value.least(), &value.greatest(), field, &self.memory);
         let is_lucky = self.is_chosen(value.prov)
             && self.memory.object(value.prov).is_none_or(|object| object.align < rule.align);
-        if breaks || may_break && !value.state.contains(State::APPROXIMATE) {
+        let is_poison = breaks || may_break && !value.state.contains(State::APPROXIMATE);
+        // Where poison is undefined the register stays as it is: it may be shared with other uses.
+        if rule.needs_defined() || rule.is_binding {
+            let kind = if rule.is_binding { UbKind::FalseAssumption } else { UbKind::NoUndef };
+            if is_poison {
+                return Err(kind.into());
+            }
+            if may_break || is_lucky {
+                self.suspect(kind);
+            }
+        } else if is_poison {
             self.write(reg, &Val::poison(field.width));
         } else if may_break || is_lucky {
-            self.write(
-                reg,
-                &Val {
-                    prov: value.prov,
-                    ..Val::unknown(sample, value.state & State::CHOICE | State::MAYBE_POISON)
-                },
-            );
-        } else if value.is_masked() && !self.choices.covers_all() && !rule.needs_defined() {
+            let state = value.state & State::CHOICE | State::MAYBE_POISON;
+            self.write(reg, &Val { prov: value.prov, ..Val::unknown(sample, state) });
+        } else if value.is_masked() && !self.choices.covers_all() {
             self.write(reg, &Val { prov: value.prov, ..Val::defined(sample) });
         }
-        if rule.is_binding && (breaks || may_break) {
-            Err(UbKind::FalseAssumption.into())
-        } else {
-            Ok(())
-        }
+        Ok(())
     }
 
     pub(super) fn check_dereferenceable(

@@ -110,6 +110,11 @@ impl Launch {
         } else if volume(self.group) < least || most.is_some_and(|most| volume(self.group) > most) {
             self.group = [least as u32, 1, 1];
         }
+        for (count, most) in
+            self.groups.iter_mut().zip(numbers("amdgpu-max-num-workgroups").unwrap_or_default())
+        {
+            *count = if most == 0 { *count } else { most.min(*count) };
+        }
         Self {
             group: self.group.map(|size| size.max(1)),
             groups: self.groups.map(|count| count.max(1)),

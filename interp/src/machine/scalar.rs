@@ -16,6 +16,10 @@ impl Machine<'_> {
         let operation = &calc.operation;
         let operand = |index: usize| self.read(calc.args[index], operation.operand_width(index));
         let mut args: SmallVec<[Val; 3]> = (0..operation.pure.arity()).map(operand).collect();
+        if operation.from > 128 {
+            // Multiplication and the reversal of bits are quadratic.
+            self.charge(u64::from(operation.from).pow(2) / 16);
+        }
         let mut kept = Prov::NONE;
         if args.iter().any(|arg| arg.state.contains(State::ADDRESS)) {
             kept = self.prepare_addresses(operation, &mut args);

@@ -123,6 +123,7 @@ impl Machine<'_> {
             Op::Undecided(reason) => return Err((**reason).clone().into()),
             Op::Doubt(reason) => self.choices.doubt(|| (**reason).clone()),
 
+            &Op::Charge(bytes) => self.charge(bytes.into()),
             Op::Trace(result) => {
                 if let Some(mut observer) = self.observer.take() {
                     observer(self, result);

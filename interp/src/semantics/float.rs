@@ -98,6 +98,8 @@ pub mod class {
     pub const INFINITY: u16 = 0x204;
     pub const SUBNORMAL: u16 = 0x090;
     pub const ZERO: u16 = 0x060;
+    pub const POSITIVE_FINITE: u16 = 0x180;
+    pub const POSITIVE_INFINITY: u16 = 0x200;
 }
 
 /// Where the parts of a format lie.
@@ -131,6 +133,11 @@ impl Format {
 
     fn exponent(self) -> u128 {
         self.sign() - (1 << self.exponent_shift)
+    }
+
+    fn exponent_and_bias(self, bits: u128) -> (u32, u32) {
+        let field = |bits: u128| ((bits & self.exponent()) >> self.exponent_shift) as u32;
+        (field(bits), field(u128::MAX) / 2)
     }
 
     fn quiet(self) -> u128 {
@@ -400,7 +407,12 @@ fn exact(operation: &Operation, args: &[ApInt]) -> Result<Computed, Fault> {
         Pure::Float(FloatOp::Identity, _) => return Ok(args[0].clone().into()),
         Pure::Float(op, kind) => {
             let sign = format(kind).sign();
-            let bits = with_real!(kind, R => compute::<R>(op, sign, raw));
+            let bits = match op {
+                FloatOp::Sqrt if width > 64 => {
+                    with_real!(kind, R => wide_root::<R>(format(kind), raw[0]))
+                }
+                _ => with_real!(kind, R => compute::<R>(op, sign, raw)),
+            };
             let other = match op {
                 FloatOp::MulAdd => with_real!(kind, R => compute::<R>(FloatOp::Fma, sign, raw)),
                 // LLVM's own folds do not order the two zeros here, whatever the release says.
@@ -412,10 +424,7 @@ fn exact(operation: &Operation, args: &[ApInt]) -> Result<Computed, Fault> {
                 _ => bits,
             };
             let is_nan = |bits| format(kind).class(bits) & class::NAN != 0;
-            if op.is_approximate()
-                || op == FloatOp::Sqrt && width > 64
-                || is_nan(other) && !is_nan(bits)
-            {
+            if op.is_approximate() || is_nan(other) && !is_nan(bits) {
                 latitude = Latitude::Unknown;
             } else if other != bits && !is_nan(other) {
                 latitude = Latitude::Or(ApInt::new(width, other));
@@ -462,6 +471,29 @@ fn exact(operation: &Operation, args: &[ApInt]) -> Result<Computed, Fault> {
     Ok(Computed { bits: ApInt::new(width, bits), latitude })
 }
 
+/// The square root in a format wider than `double`, through that of an integer.
+fn wide_root<R: Real>(format: Format, bits: u128) -> u128 {
+    let (exponent, bias) = format.exponent_and_bias(bits);
+    let value = R::from_raw(bits);
+    if format.class(bits) & class::POSITIVE_FINITE == 0 {
+        return if format.class(bits) & (class::ZERO | class::POSITIVE_INFINITY) != 0 {
+            bits
+        } else {
+            format.nan()
+        };
+    }
+    // Even shifts make it an integer of about 248 bits, whose root has bits to spare for rounding.
+    let scale = (119 + bias as i32 - exponent.max(1) as i32) & !1;
+    let significand = value.scale(scale).magnitude().unwrap_or(0);
+    let shift = (significand.leading_zeros() + 120) & !1;
+    let square = ApInt::new(256, significand).shl(shift).to_big();
+    let root = square.sqrt();
+    let sticky = u128::from(&root * &root != square);
+    R::from_int(false, ApInt::from_big(128, root).low_u128() | sticky)
+        .scale(-(scale + shift as i32) / 2)
+        .raw()
+}
+
 fn rounded<F: rustc_apfloat::Float>(op: FloatOp, operands: [u128; 3], round: super::Round) -> u128 {
     let operation = match op {
         FloatOp::Add => F::add_r,
@@ -481,8 +513,7 @@ fn float_to_int(
     width: u32,
 ) -> Result<ApInt, Fault> {
     // A float too large for 128 bits is scaled down, which loses nothing: its low bits are zero.
-    let exponent = ((bits & format.exponent()) >> format.exponent_shift) as u32;
-    let bias = (format.exponent() >> format.exponent_shift) as u32 / 2;
+    let (exponent, bias) = format.exponent_and_bias(bits);
     let shift = exponent.saturating_sub(bias + 120).min(width - 1);
     let fitted = with_real!(kind, R => {
         to_int::<R>(R::from_raw(bits).scale(-(shift as i32)).raw(), format.sign(), signed, width - shift)

@@ -103,6 +103,10 @@ impl Lift<'_> {
                 return Ok(Val::chosen(&bits & &!&open.mask, open.mask, State::UNDEF));
             }
         }
+        if self.flushes && latitude == Latitude::Unknown {
+            // Denormal operands have to be flushed, so this may be no legal result.
+            self.choices.doubt(|| Reason::Choices);
+        }
         let sign = |format: Format| ApInt::new(bits.width(), format.sign());
         let flip = match latitude {
             Latitude::Or(other) => Some(&other ^ &bits),

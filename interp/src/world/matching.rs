@@ -209,6 +209,11 @@ impl<'a, 'm> Matcher<'a, 'm> {
                 });
             }
             _ if defined != Fit::Allowed => defined,
+            Meaning::Function(name) if self.machine.function_name(word) == Some(name) => {
+                Fit::Allowed
+            }
+            Meaning::Function(_) if word.bits == 0 => Fit::Differs(Fault::Value),
+            Meaning::Function(_) => Fit::Unsure,
             Meaning::Null => match field.kind {
                 Kind::Ptr(space) if word.bits == self.machine.space(space).null => Fit::Allowed,
                 _ => Fit::Differs(Fault::Value),

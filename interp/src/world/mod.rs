@@ -97,6 +97,8 @@ enum Meaning {
         space: AddrSpace,
         constant: bool,
     },
+    /// The address of a function that may be merged with another, by the hash of its name.
+    Function(u64),
     /// It depends on an address that is a choice, in a way that is not followed.
     Untraceable,
     /// The address of an object that has ended, or of a `byval` argument.
@@ -219,6 +221,8 @@ pub struct World {
     given: Vec<Scalar>,
     /// The integers and floats that calls have returned.
     pub produced: Vec<ApInt>,
+    /// The callees of the keyed calls that `after` has made.
+    answered: Vec<Rc<str>>,
     /// The calls of outside functions that have been made.
     pub calls: usize,
     addresses: Addresses,
@@ -248,6 +252,7 @@ impl World {
             rng: SplitMix64::seed_from_u64(input.world.into()),
             given: input.results.clone(),
             produced: Vec::new(),
+            answered: Vec::new(),
             calls: 0,
             addresses,
             unsure: None,

@@ -10,7 +10,7 @@ use miscomp_core::ir::{Captures, ModRef};
 use smallvec::SmallVec;
 
 use super::{
-    EventKind, Link, Meaning, Mismatch, Observation, OutsideCall, Produced, Record, Rights,
+    EventKind, Link, Meaning, Mismatch, Observation, OutsideCall, Produced, Record, Rights, Shown,
     matching::{Matcher, Shaped},
     survey::Reach,
 };
@@ -265,6 +265,9 @@ impl Machine<'_> {
             },
             (Err(_), None) if site.contract.promises.contains(Promises::SPECULATABLE) => {
                 // A result that `before` never saw may be anything, and nothing may depend on it.
+                if site.contract.constrains_result {
+                    self.choices.doubt(|| Reason::Choices);
+                }
                 for field in &site.result.shape.fields {
                     let bits = self.choices.pick(field.width);
                     self.write(site.result.reg + field.word, &Val::defined(bits));
@@ -281,6 +284,9 @@ impl Machine<'_> {
                     .into());
             }
         };
+        if !is_event && !self.world.answered.contains(&found.call.callee) {
+            self.world.answered.push(found.call.callee.clone());
+        }
         if found.unsure {
             self.world.unsure = Some(Reason::Choices);
             if !is_event {
@@ -288,7 +294,7 @@ impl Machine<'_> {
             }
         }
         if !site.known_to_llvm {
-            self.check_rights(&found.call, rights, site)?;
+            self.check_rights(&found, rights, site)?;
         }
         if is_event {
             let kept = |link: &&Link| {
@@ -304,7 +310,27 @@ impl Machine<'_> {
     }
 
     /// `after` may promise no more of a call than `before` did.
-    fn check_rights(&mut self, recorded: &OutsideCall, own: &Rights, site: &CallSite) -> Flow {
+    fn check_rights(&mut self, found: &Found, own: &Rights, site: &CallSite) -> Flow {
+        let recorded = &*found.call;
+        let touched = recorded
+            .observation
+            .memory
+            .iter()
+            .map(|snapshot| snapshot.root)
+            .chain(recorded.writes.iter().map(|write| write.root));
+        let is_alloca = |link: &Link| {
+            self.is_own(link.own)
+                && self
+                    .memory
+                    .object(link.own)
+                    .is_some_and(|object| matches!(object.origin, Origin::Stack(_)))
+        };
+        let mut allocas = touched.filter_map(|root| {
+            found.links.iter().chain(&self.world.links).find(|link| link.recorded == root)
+        });
+        if site.contract.promises.contains(Promises::TAIL) && allocas.any(is_alloca) {
+            return Err(UbKind::InvalidCall.into());
+        }
         // Reading what one may write is not told apart from writing it.
         let covers = |own: ModRef, used: ModRef| own.contains(used) || own.contains(ModRef::WRITE);
         let used = &recorded.rights;
@@ -396,6 +422,25 @@ impl Machine<'_> {
             self.write(site.result.reg + field.word, &value);
         }
         Ok(())
+    }
+
+    /// A call that writes memory which the module cannot name may be merged, but not dropped.
+    pub fn check_no_write_was_dropped(&self) -> Flow {
+        let keyed = self.world.replay.iter().flat_map(|record| &record.keyed);
+        let mut writers = keyed.filter(|call| call.rights.inaccessible.contains(ModRef::WRITE));
+        let Some(dropped) = writers.find(|call| !self.world.answered.contains(&call.callee)) else {
+            return Ok(());
+        };
+        let (before, context) =
+            (Shown::Text(format!("a call of {}", dropped.callee)), "makes".to_owned());
+        Err(Mismatch {
+            difference: Difference::Effects,
+            context,
+            before,
+            after: "no such call".to_owned(),
+            bytes: None,
+        }
+        .into())
     }
 
     /// Makes the objects that outside functions made in the record. Calls may come in another order.

@@ -1,6 +1,6 @@
 //! Takes down what the outside world can see of `before`.
 
-use std::ops::Range;
+use std::{hash::BuildHasher, ops::Range};
 
 use miscomp_core::{
     ir::{AddrSpace, ModRef},
@@ -211,6 +211,16 @@ impl Machine<'_> {
         Ok(shape.fields.iter().map(|field| self.see_scalar(field, &words[field.words()])).collect())
     }
 
+    /// The hash of the name of the function that a pointer points to.
+    pub(super) fn function_name(&self, pointer: &Word) -> Option<u64> {
+        let object = self
+            .memory
+            .object(pointer.prov())
+            .filter(|object| object.location.address == pointer.bits)?;
+        let Origin::Function(function) = object.origin else { return None };
+        Some(FxBuildHasher.hash_one(self.program.module.name_of(function)))
+    }
+
     fn see_scalar(&self, field: &Field, words: &[Word]) -> Seen {
         let word = &words[0];
         let meaning = match (field.kind, self.memory.object(word.prov())) {
@@ -224,6 +234,9 @@ impl Machine<'_> {
             _ if word.state().contains(State::MASKED) => Meaning::Untraceable,
             (Kind::Ptr(_), None | Some(Object { life: Life::Dead, .. })) => Meaning::Irrelevant,
             (_, None) => Meaning::Untraceable,
+            (Kind::Ptr(_), Some(_)) if let Some(name) = self.function_name(word) => {
+                Meaning::Function(name)
+            }
             (kind, Some(object)) => {
                 let flat = self
                     .memory

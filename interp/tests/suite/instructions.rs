@@ -78,6 +78,9 @@ fn floats_round_in_their_own_format() {
         %a = fpext double 1.5 to x86_fp80; %b = fmul x86_fp80 %a, %a; fptrunc x86_fp80 %b to double => double 2.25
         %a = uitofp i64 -1 to fp128; fptoui fp128 %a to i64 => i64 -1
         %a = shl i256 3, 200; %b = uitofp i256 %a to double; %c = fptoui double %b to i256; lshr i256 %c, 200 => i256 3
+        %a = uitofp i128 85070591730234615865843651857942052863 to fp128; %s = call fp128 @llvm.sqrt(fp128 %a); fptoui fp128 %s to i64 => i64 -9223372036854775808
+        %a = uitofp i128 12157665459056928801000000000000 to fp128; %s = call fp128 @llvm.sqrt(fp128 %a); fptoui fp128 %s to i64 => i64 3486784401000000
+        %s = call x86_fp80 @llvm.sqrt(x86_fp80 0xK40008000000000000000); %b = bitcast x86_fp80 %s to i80; trunc i80 %b to i16 => i16 25732
         fptosi float -128.5 to i8 => i8 -128
         fptosi float 128.0 to i8 => i8 poison
         fptoui float -0.5 to i8 => i8 0

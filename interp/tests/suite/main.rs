@@ -4,6 +4,7 @@ mod gpu;
 mod instructions;
 mod laws;
 mod libc;
+mod licenses;
 mod outside;
 mod promises;
 mod refinement;
