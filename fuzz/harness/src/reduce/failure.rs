@@ -155,8 +155,7 @@ impl SameFailure<'_> {
 
     fn can_batch(&self) -> bool {
         let subject = &self.replaying.subject;
-        self.best.witness().is_some()
-            && self.best.function.is_some()
+        self.best.kind() != Kind::Hang
             && subject.scope() == Scope::Function
             && subject.batch_size() > 1
     }
@@ -189,11 +188,15 @@ impl SameFailure<'_> {
         let mut batch = candidates[0].module.extract(&[]);
         let (mut entries, mut members) = (Vec::new(), Vec::new());
         for (index, candidate) in candidates.iter().enumerate() {
-            if let Some(entry) = candidate.entry.filter(|_| can_share(candidate, &candidates[0])) {
-                let suffix = format!(".{index}");
-                let id = Importer::new(&candidate.module, &mut batch, &suffix).globals(&[entry])[0];
-                entries
-                    .push(Entry::Function { id, hints: vec![renamed(&candidate.input, &suffix)] });
+            if can_share(candidate, &candidates[0]) {
+                let (module, suffix) = (&candidate.module, format!(".{index}"));
+                let all = module.live_globals().map(|(id, _)| id);
+                let roots: Vec<GlobalId> = candidate.entry.into_iter().chain(all).collect();
+                let copies = Importer::new(module, &mut batch, &suffix).globals(&roots);
+                if candidate.entry.is_some() {
+                    let hints = vec![renamed(&candidate.input, &suffix)];
+                    entries.push(Entry::Function { id: copies[0], hints });
+                }
                 members.push(index);
             }
         }
@@ -201,7 +204,9 @@ impl SameFailure<'_> {
             return Ok(worthwhile);
         }
         let batch = Arc::new(batch);
+        // Where the subject fails on the whole batch, there is no telling which member caused it.
         if let outcome @ Outcome::Transformed { .. } = self.transform(&batch)? {
+            members.iter().for_each(|&index| worthwhile[index] = false);
             for (examined, index) in
                 oracle.judge(&batch, outcome, &entries).into_iter().zip(members)
             {

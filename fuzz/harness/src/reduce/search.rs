@@ -16,8 +16,11 @@ use super::{
 };
 use crate::Result;
 
-/// Above this many instructions, a few large cuts come before any small one.
-const ROUGH_ABOVE: usize = 24;
+/// Into how many pieces the edits of a step are cut in the rough rounds, before each is tried alone.
+const ROUGH_PIECES: [usize; 3] = [8, 32, 128];
+
+/// A program of about this size needs no rough rounds.
+const SMALL: usize = 16;
 
 /// Reduces a program that `test` accepts, until no single edit helps.
 pub(super) fn reduce(program: &Program, test: &mut dyn Test) -> Result<Program> {
@@ -47,8 +50,8 @@ struct Window {
 
 impl Search<'_> {
     fn run(&mut self) -> Result<()> {
-        for pieces in [8, 32] {
-            while self.cost.instructions > ROUGH_ABOVE * pieces / 8 {
+        for pieces in ROUGH_PIECES {
+            while self.cost.instructions > SMALL + pieces {
                 let before = self.cost.instructions;
                 self.cut_to_first_wrong_value()?;
                 for step in steps::ROUGH {
@@ -112,13 +115,19 @@ impl Search<'_> {
             let edits = (step.list)(&base);
             let mut candidates = Candidates { base: &base, step, edits: &edits, pieces, window };
             let mut width = 1;
+            // While tests are dear, a candidate must promise enough to be worth one.
+            let least_gain = if step.enables { 0 } else { self.cost.instructions / 2 / pieces };
+            let most_instructions = self.cost.instructions - least_gain;
             let winner = loop {
                 let (mut windows, mut keys, mut batch) = (Vec::new(), Vec::new(), Vec::new());
                 while batch.len() < width
                     && let Some((window, candidate)) = candidates.next()
                 {
                     let cost = candidate.cost();
-                    if cost >= self.cost || verify(&candidate.module).is_err() {
+                    if cost >= self.cost
+                        || cost.instructions > most_instructions
+                        || verify(&candidate.module).is_err()
+                    {
                         continue;
                     }
                     let key = (candidate.module.fingerprint(), cost, &candidate.input, latitude);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use miscomp_core::{ir::Module, text, verify::verify};
 use miscomp_interp::Effort;
 
+use super::symptom;
 use crate::{
     Finding, Kind, Result, interrupt,
     oracle::{Entry, Examined, Oracle},
@@ -52,6 +53,36 @@ pub(super) fn blame(oracle: &Oracle, finding: &Finding) -> Result<Option<(Oracle
         }
     }
     Ok(None)
+}
+
+/// Drops the passes of a list that a finding does not need, for when no history shows the cause.
+/// `keeps` has the last word on each shorter list.
+pub(super) fn shorten(
+    oracle: &Oracle,
+    finding: &Finding,
+    keeps: impl Fn(&Finding) -> Result<bool>,
+) -> Result<Option<(Oracle, Finding)>> {
+    let mut depth = 0;
+    let mut passes: Vec<&str> = (finding.pass.split(|c| {
+        depth += i32::from("(<".contains(c)) - i32::from(")>".contains(c));
+        c == ',' && depth == 0
+    }))
+    .collect();
+    let mut shortest = None;
+    for dropped in (0..passes.len()).rev() {
+        let mut others = passes.clone();
+        others.remove(dropped);
+        let Ok(subject) = oracle.subject.with_passes(&others.join(",")) else { continue };
+        let oracle = oracle.with_subject(subject);
+        if !others.is_empty()
+            && let Some(found) = oracle.recheck(finding, &finding.before)?
+            && symptom(&found) == symptom(finding)
+            && keeps(&found)?
+        {
+            (passes, shortest) = (others, Some((oracle, found)));
+        }
+    }
+    Ok(shortest)
 }
 
 struct History<'a> {

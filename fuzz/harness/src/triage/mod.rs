@@ -58,7 +58,12 @@ impl Minimizer<'_> {
         }
         // A small program takes fewer turns through a pipeline, and may be easier to blame.
         let (reduced, work) = self.reduce(oracle, finding)?;
-        match self.blame(oracle, &reduced)? {
+        let is_new = |found: &Finding| Ok(!is_in_baseline(self.baseline, found)?);
+        let narrowed = match self.blame(oracle, &reduced)? {
+            None if reduced.pass.contains(',') => blame::shorten(oracle, &reduced, is_new)?,
+            blamed => blamed,
+        };
+        match narrowed {
             Some((oracle, blamed)) => {
                 self.reduce(&oracle, blamed).map(|(f, more)| (f, work + more))
             }

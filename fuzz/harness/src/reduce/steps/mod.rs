@@ -34,6 +34,8 @@ pub(super) struct Step {
     /// Whether its edits are tried many at a time. The others are alternatives to each other.
     pub combines: bool,
     pub needs_profile: bool,
+    /// Whether it is worth a test for what it lets other steps do, however little it removes.
+    pub enables: bool,
     /// Whether what an edit leaves idle goes with it.
     pub sweeps: bool,
     pub latitude: Latitude,
@@ -45,6 +47,7 @@ impl Step {
             list,
             combines: true,
             needs_profile: false,
+            enables: false,
             sweeps: true,
             latitude: Latitude::AnyInput,
         }
@@ -56,6 +59,10 @@ impl Step {
 
     const fn profiled(self) -> Self {
         Self { needs_profile: true, ..self }
+    }
+
+    const fn enabling(self) -> Self {
+        Self { enables: true, ..self }
     }
 
     const fn unswept(self) -> Self {
@@ -73,12 +80,12 @@ impl Step {
 
 /// The steps that can remove much at once.
 pub(super) const ROUGH: &[Step] = &[
-    Step::many(promises::strip_debug_info),
+    Step::many(promises::strip_debug_info).enabling(),
     Step::many(globals::drop_definitions),
     Step::many(control::drop_untaken_edges).profiled(),
     Step::many(control::release_idle),
     Step::many(calls::drop_calls).profiled(),
-    Step::many(calls::inline),
+    Step::many(calls::inline).enabling(),
     Step::many(memory::drop_objects).profiled(),
     Step::many(values::drop_effects).profiled(),
     Step::many(values::forward_equal_values).profiled(),

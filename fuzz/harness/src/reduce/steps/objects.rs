@@ -61,7 +61,10 @@ fn list(ctx: &Context, ty: TypeId, path: &mut Vec<u64>, found: &mut Vec<Reshape>
     }
     let Some(count) = ctx.member_count(ty) else {
         let is_odd = ctx.int_width(ty).is_some_and(|width| width % 8 != 0);
-        return if is_odd { add(Change::Int(1)) } else { () };
+        if is_odd {
+            add(Change::Int(1));
+        }
+        return;
     };
     let is_struct = ctx.struct_body(ty).is_some();
     let each = 0..if count <= 16 { count } else { 1 };
