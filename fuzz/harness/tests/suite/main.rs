@@ -9,6 +9,7 @@ mod faults;
 mod kernels;
 mod library;
 mod llvms;
+mod passes;
 mod reducing;
 mod run;
 mod subjects;
