@@ -27,7 +27,8 @@ fn selects_to_branches(module: &mut Module, version: Version) {
                 b.at_end(redefining).br(rest);
 
                 let incoming = [(inst.into(), block), (if_true, redefining)];
-                let merged = b.at_start(rest).phi(b.type_of(if_true), &incoming).unwrap();
+                let ty = b.type_of(if_true);
+                let merged = b.at_start(rest).phi(ty, &incoming).unwrap();
                 rewrite_uses(b.body_mut(), inst.into(), merged, version);
             }
         }

@@ -107,7 +107,7 @@ impl<'a> Importer<'a> {
     }
 
     /// Gives the pointers and globals that are copied other address spaces.
-    pub(crate) fn renumbering(self, spaces: &'a dyn Fn(AddrSpace) -> AddrSpace) -> Self {
+    pub fn renumbering(self, spaces: &'a dyn Fn(AddrSpace) -> AddrSpace) -> Self {
         Self { spaces, ..self }
     }
 
