@@ -489,6 +489,8 @@ pub enum Builtin {
 pub struct Bulk {
     /// Of the destination, then the source.
     pub aligns: [u64; 2],
+    /// The classes of the two spaces, if no promise calls for a closer look.
+    pub classes: Option<[u32; 2]>,
     pub volatile: bool,
     pub atomic: bool,
     pub tail: bool,

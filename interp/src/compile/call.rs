@@ -96,6 +96,10 @@ impl<'m> Compiler<'_, 'm> {
             ];
             if sets != [AttrSetId::EMPTY; 2] {
                 let mut rule = Rule::of_attributes(self.ctx, &sets);
+                if name.starts_with("llvm.mem") && !rule.needs_defined() {
+                    // The copy checks the alignment itself, and a length of zero needs none.
+                    rule.align = 0;
+                }
                 let own = function
                     .filter(|_| internal)
                     .and_then(|function| module.globals[function].as_function());

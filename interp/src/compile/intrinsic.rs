@@ -8,9 +8,11 @@ use miscomp_core::ir::{
 use super::{Compiler, Lowered, Rule, inst::format};
 use crate::{
     Reason,
+    choices::Role,
     code::{Builtin, Bulk, Conversion, Convert, Op, Operand},
     libc,
     machine::Gpu,
+    memory::TagId,
     semantics::{
         Pure, Round,
         float::{self, FloatOp},
@@ -295,7 +297,8 @@ impl Compiler<'_, '_> {
                     })
                 };
                 let atomic = variant.starts_with("element");
-                let bulk = Bulk {
+                let mut bulk = Bulk {
+                    classes: None,
                     aligns: [0, 1].map(|index| align(index).unwrap_or(1)),
                     volatile: !atomic && self.immediate(call, 3) == 1,
                     atomic,
@@ -304,6 +307,16 @@ impl Compiler<'_, '_> {
                     members: self.member_tags(id),
                     scopes: aliasing.scopes,
                 };
+                let is_watched =
+                    self.program.role == Role::Before && (bulk.tail || !bulk.members.is_empty());
+                if family != "memset"
+                    && !bulk.volatile
+                    && bulk.tag == TagId::NONE
+                    && bulk.scopes.is_none()
+                    && !is_watched
+                {
+                    bulk.classes = Some([self.space_of(to)?.class(), self.space_of(from)?.class()]);
+                }
                 if family == "memset" {
                     Builtin::Set(bulk)
                 } else {

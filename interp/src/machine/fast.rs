@@ -8,7 +8,7 @@ use miscomp_core::ir::FloatKind;
 use super::Machine;
 use crate::{
     choices::Role,
-    code::{AccessDetail, Calc, Op, Pc, Reg, Step, Transfer, is_equality},
+    code::{AccessDetail, Builtin, BuiltinCall, Calc, Op, Pc, Reg, Step, Transfer, is_equality},
     memory::{Memory, TagId},
     semantics::{
         Pure, float,
@@ -237,7 +237,11 @@ fn load_pointer<const N: usize>(
     transfer: &Transfer,
 ) -> Option<()> {
     let place = Place::of(registers, memory, transfer, N as u64, false)?;
-    let bits = place.load::<N>(memory, State::POINTER)?;
+    let Some(bits) = place.load::<N>(memory, State::POINTER) else {
+        // Zeros are null, but to `before` they may be a place where the input should hold a pointer.
+        let is_null = !memory.covers_all && place.load::<N>(memory, State::empty()) == Some(0);
+        return is_null.then(|| registers.set(transfer.value, 0, 0));
+    };
     let provs = memory.bytes.prov.get(place.at..)?.first_chunk::<N>()?;
     (*provs == [provs[0]; N] && !Prov(provs[0]).is_loan())
         .then(|| registers.set(transfer.value, bits, provs[0].into()))
@@ -275,6 +279,34 @@ fn transfer_lanes(
         4 => start.transfer_lanes::<4>(lanes, memory, write),
         _ => start.transfer_lanes::<8>(lanes, memory, write),
     }
+}
+
+/// A short `memcpy` or `memmove` between bytes that do not overlap. Long ones have to spend fuel.
+#[inline(never)]
+fn copy(registers: &Registers, memory: &mut Memory, call: &BuiltinCall, alone: bool) -> Option<()> {
+    let (Builtin::Copy { bulk, .. }, [to, from, size, _]) = (&call.builtin, &call.args[..]) else {
+        return None;
+    };
+    let size = Some(registers.get(size.reg))
+        .filter(|word| word.meta == 0 && word.bits <= 256 && size.shape.words == 1)?
+        .bits;
+    let at = |end: usize, pointer: Reg| {
+        let (view, offset) = memory.unchecked(
+            registers.get(pointer),
+            bulk.classes?[end],
+            size,
+            bulk.aligns[end] - 1,
+            end == 0,
+        )?;
+        Some(view.start as usize + offset as usize)
+    };
+    let (to, from, size) = (at(0, to.reg)?, at(1, from.reg)?, size as usize);
+    (to.abs_diff(from) >= size).then(|| {
+        memory.bytes.copy_within(from..from + size, to);
+        if alone {
+            memory.tbaa.clear(to..to + size);
+        }
+    })
 }
 
 impl Machine<'_> {
@@ -401,6 +433,7 @@ impl Machine<'_> {
                 Op::StoreLanes(transfer) => {
                     transfer_lanes(registers, memory, &self.program.accesses, transfer, true)
                 }
+                Op::Builtin(call) => copy(registers, memory, call, alone),
                 Op::Field(step, _) => registers.offset(step, step.index.into(), memory),
                 Op::Index(step, _) => {
                     let index = *registers.get(Reg(step.index));

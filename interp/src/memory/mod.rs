@@ -120,7 +120,7 @@ pub struct Memory<'m> {
     clock: u64,
     limit: u64,
     /// Whether the run has to cover every choice of addresses.
-    covers_all: bool,
+    pub covers_all: bool,
 }
 
 impl<'m> Memory<'m> {
@@ -370,7 +370,26 @@ impl<'m> Memory<'m> {
     }
 
     /// The object that a defined pointer of `space` points to or near, and the offset in it.
+    #[inline]
     pub fn pointee(&self, pointer: &Word, space: &SpaceInfo) -> Option<(Prov, i64)> {
+        match self.views.get(pointer.prov().index()) {
+            Some(view)
+                if view.key == pointer.meta ^ u64::from(space.class()) << View::CLASS_SHIFT
+                    && !pointer.prov().is_loan() =>
+            {
+                Some((
+                    view.root,
+                    crate::value::sign_extend(
+                        pointer.bits.wrapping_sub(view.base),
+                        space.width.min(64),
+                    ),
+                ))
+            }
+            _ => self.search_pointee(pointer, space),
+        }
+    }
+
+    fn search_pointee(&self, pointer: &Word, space: &SpaceInfo) -> Option<(Prov, i64)> {
         let location = self.spaces.locate(space, pointer.bits);
         let root = match pointer.prov() {
             prov if prov.is_view() => self.root(prov)?,
