@@ -55,6 +55,8 @@ impl Collector {
         provenance: Provenance,
         progress: Progress,
     ) -> Self {
+        let baseline = settings.baseline.as_ref().and_then(|baseline| baseline.release());
+        let provenance = Provenance { baseline, ..provenance };
         let state = State { progress, sample_interval: 0.05, ..State::default() }.into();
         let (strict, has_excuses) =
             (settings.strict, !settings.known.is_empty() || settings.baseline.is_some());

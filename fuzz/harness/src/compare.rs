@@ -4,15 +4,14 @@ use std::{collections::HashMap, path::Path, sync::Arc, time::Instant};
 
 use miscomp_core::{
     ir::{Changes, GlobalId, Module},
-    target::Target,
     text, verify,
 };
-use miscomp_interp::{Comparison, Effort, Options, Side};
+use miscomp_interp::{Effort, Options};
 use rayon::prelude::*;
 
 use crate::{
     Error, Evidence, Finding, Group, Report, Result, Tally,
-    oracle::{self, Conclusion, Entry, Examined, Terms},
+    oracle::{Conclusion, Entry, Examined, Sides, Terms},
     source::{Loaded, Machine, RunLine, Source},
     subject::Scope,
 };
@@ -74,10 +73,7 @@ impl Compare {
         }
         let changes = Changes::between(&before.module, &after);
         let pair = |entry: Entry| Pair {
-            after: entry
-                .id()
-                .and_then(|id| changes.counterpart(id))
-                .filter(|&id| !after.bodies[id].is_declaration()),
+            after: entry.id().and_then(|id| changes.counterpart(id)),
             changed: entry.id().is_none_or(|id| changes.affected(id)),
             entry,
         };
@@ -152,39 +148,16 @@ impl Compare {
     /// Unchanged functions are run too: the user asks whether they can be decided.
     fn judge(&self, before: &Loaded, after: &Arc<Module>, pairs: &[Pair], title: String) -> Report {
         let module = &before.module;
-        let space_map =
-            oracle::space_map_between(module, after, &before.target, self.terms.space_map.as_ref());
-        let same_triple =
-            module.triple.map(|t| &module.ctx[t]) == after.triple.map(|t| &after.ctx[t]);
-        let after_target = match &space_map {
-            Some(map) => map.to.clone(),
-            None if same_triple => before.target.clone(),
-            None => Target::of(after),
-        };
-        let relaid = (space_map.is_none() && same_triple)
-            .then(|| oracle::with_layout_of(module, after))
-            .flatten();
-        let options = Options { space_map, ..self.options() };
-        let old = Side { module: relaid.as_ref().unwrap_or(module), target: &before.target };
-        let new = Side { module: after, target: &after_target };
-        let examine = |comparison: &mut Comparison<'_>, pair: &Pair| {
-            let judgement = match (&pair.entry, pair.after) {
-                (Entry::Initializers, _) => comparison.check_initializers(),
-                (Entry::Function { id, hints }, Some(other)) => comparison.check(*id, other, hints),
-                (Entry::Function { id, .. }, None) => {
-                    return Examined::changed(Conclusion::of_missing(module.globals[*id].linkage));
-                }
-            };
-            let conclusion = Conclusion::of(judgement, |evidence| Finding {
-                after: Some(after.clone()),
-                function: pair.entry.id().map(|id| module.name_of(id).to_owned()),
-                space_map: options.space_map.clone(),
-                ..self.finding(before, evidence)
-            });
-            Examined { conclusion, changed: pair.changed, after: None }
-        };
-        let examined: Vec<_> =
-            pairs.par_iter().map_init(|| Comparison::new(old, new, &options), examine).collect();
+        let sides = Sides::new(module, &before.target, after, &self.options());
+        let examined: Vec<_> = (pairs.par_iter())
+            .map_init(
+                || sides.judge(),
+                |judge, Pair { entry, after, changed }| Examined {
+                    changed: *changed,
+                    ..judge.entry(entry, *after, |evidence| self.finding(before, evidence))
+                },
+            )
+            .collect();
         let only_variables = pairs.iter().all(|pair| pair.entry.id().is_none())
             && module.live_globals().any(|(_, global)| global.as_variable().is_some());
         let mut report = Report { title, ..Report::default() };
@@ -192,7 +165,9 @@ impl Compare {
             if only_variables || pair.entry.is_counted(&examined, Scope::Module) {
                 report.tally.count(&examined, pair.entry.size(module, Scope::Module));
             }
-            report.groups.extend(examined.into_finding().map(|finding| self.group(finding)));
+            report
+                .groups
+                .extend(examined.into_finding().map(|finding| Group::alone(finding, self.strict)));
         }
         report
     }
@@ -204,7 +179,12 @@ impl Compare {
             &Examined::changed(Conclusion::Finding(finding.clone().into())),
             before.module.size(),
         );
-        Report { title, tally, groups: vec![self.group(finding)], ..Report::default() }
+        Report {
+            title,
+            tally,
+            groups: vec![Group::alone(finding, self.strict)],
+            ..Report::default()
+        }
     }
 
     fn finding(&self, before: &Loaded, evidence: Evidence) -> Finding {
@@ -222,9 +202,5 @@ impl Compare {
             rules: self.options().rules,
             origin: String::new(),
         }
-    }
-
-    fn group(&self, finding: Finding) -> Group {
-        Group::alone(finding, self.strict)
     }
 }

@@ -3,12 +3,18 @@
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex, OnceLock, PoisonError},
+    time::Duration,
 };
+
+use miscomp_core::ir::Module;
 
 use crate::{
     Result,
-    subject::{Kind, Spec, Subject},
+    subject::{Kind, Limits, Spec, Subject},
 };
+
+/// Far fewer than `default<O3>` gets through, even with assertions on.
+const INSTRUCTIONS_A_SECOND: u64 = 1000;
 
 type Opened = Result<Arc<dyn Subject>, String>;
 
@@ -17,6 +23,8 @@ pub struct Pipelines {
     pub base: Arc<dyn Subject>,
     /// Whether `base` already does all that it will, whatever the files say.
     pub fixed: bool,
+    /// The usual timeout, unless the user chose another.
+    usual_timeout: Option<Duration>,
     opened: Mutex<HashMap<String, Arc<OnceLock<Opened>>>>,
 }
 
@@ -26,7 +34,21 @@ impl Pipelines {
         let ignores_passes =
             matches!(&spec.kind, Kind::Command(command) if !command.contains("{passes}"));
         let base = spec.open(passes.unwrap_or(""), None)?;
-        Ok(Self { base, fixed: passes.is_some() || ignores_passes, opened: Mutex::default() })
+        let usual_timeout =
+            Some(Limits::default().timeout).filter(|&usual| usual == spec.limits.timeout);
+        Ok(Self {
+            base,
+            usual_timeout,
+            fixed: passes.is_some() || ignores_passes,
+            opened: Mutex::default(),
+        })
+    }
+
+    /// `subject`, with time enough that a large module is not taken for a hang.
+    pub fn with_time_for(&self, subject: Arc<dyn Subject>, module: &Module) -> Arc<dyn Subject> {
+        let extra = Duration::from_secs(module.size() as u64 / INSTRUCTIONS_A_SECOND);
+        let timeout = self.usual_timeout.filter(|_| !extra.is_zero());
+        timeout.and_then(|usual| subject.with_timeout(usual + extra)).unwrap_or(subject)
     }
 
     /// The subject for a file that names `passes`, or why it refuses them.

@@ -10,7 +10,7 @@ use std::{
     sync::Arc,
 };
 
-use miscomp_core::{ir::Module, target::Target, text, verify};
+use miscomp_core::{Release, ir::Module, target::Target, text, verify};
 use miscomp_interp::{Comparison, Options, Side, Verdict};
 
 pub use header::Header;
@@ -34,13 +34,16 @@ pub struct Provenance {
     pub llvm_args: Vec<String>,
     /// Whether the fault is the user's own, as in a plugin, so that no release is expected to fail.
     pub own_code: bool,
+    /// The release of the baseline. A fault that it lacks lies in a patch, and not in that release.
+    pub baseline: Option<Release>,
 }
 
 /// The text of the case file for a finding.
 pub fn of(finding: &Finding, provenance: &Provenance) -> String {
     let mut header = header_for(&finding.loaded(), &finding.subject, &finding.pass, provenance);
     header.kind = Some(finding.kind());
-    header.fails = finding.release.filter(|_| !provenance.own_code).into_iter().collect();
+    let is_stock = !provenance.own_code && provenance.baseline != finding.release;
+    header.fails = finding.release.filter(|_| is_stock).into_iter().collect();
     header.rules = finding.rules;
     header.space_map.clone_from(&finding.space_map);
     header.function.clone_from(&finding.function);

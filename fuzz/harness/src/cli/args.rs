@@ -91,7 +91,7 @@ pub struct SubjectArgs {
     /// A pass plugin for LLVM; may be repeated
     #[arg(long, requires = "llvm", value_name = "FILE")]
     plugin: Vec<PathBuf>,
-    /// One run of the subject that takes longer is a hang [default: 10]
+    /// One run of the subject that takes longer is a hang [default: 10, and more for large files]
     #[arg(long, value_name = "SECS", value_parser = seconds)]
     timeout: Option<Duration>,
     /// One run of the subject that holds more memory is a crash [default: 4096]
@@ -148,6 +148,7 @@ impl SubjectArgs {
         Provenance {
             llvm_args: self.llvm_arg.clone(),
             own_code: self.cmd.is_some() || !self.plugin.is_empty(),
+            baseline: None,
         }
     }
 

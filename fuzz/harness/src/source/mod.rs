@@ -144,7 +144,8 @@ impl Source {
     }
 }
 
-fn architecture(triple: Option<&str>) -> Option<&str> {
+/// The first part of a triple.
+pub fn architecture(triple: Option<&str>) -> Option<&str> {
     triple?.split('-').next()
 }
 

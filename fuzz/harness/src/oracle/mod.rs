@@ -1,17 +1,22 @@
 //! The one path by which a module is taken through a subject and judged.
 
-use std::{
-    panic::{self, AssertUnwindSafe},
-    sync::Arc,
-};
+mod entry;
+mod examined;
+mod sides;
+
+use std::sync::Arc;
 
 use miscomp_core::{
     Release,
-    ir::{Changes, GlobalId, Linkage, Module},
+    ir::{Changes, Module},
     target::{SpaceMap, Target},
 };
-use miscomp_interp::{Comparison, Effort, Input, Judgement, Options, Reason, Side, Verdict};
+use miscomp_interp::{Effort, Options};
 use miscomp_smith as smith;
+
+pub use entry::Entry;
+pub use examined::{Conclusion, Examined};
+pub use sides::Sides;
 
 use crate::{
     Evidence, Finding, Result, interrupt,
@@ -58,137 +63,6 @@ impl Terms {
     }
 }
 
-/// What is checked in a module.
-#[derive(Clone, Debug)]
-pub enum Entry {
-    /// A function, on these inputs first.
-    Function { id: GlobalId, hints: Vec<Input> },
-    /// The initial contents of the variables.
-    Initializers,
-}
-
-/// What became of one [`Entry`].
-#[derive(Clone, Debug)]
-pub struct Examined {
-    pub conclusion: Conclusion,
-    /// Whether the subject altered the entry or anything that it reaches.
-    pub changed: bool,
-    /// The function after the pass.
-    pub after: Option<(Arc<Module>, GlobalId)>,
-}
-
-#[derive(Clone, Debug)]
-pub enum Conclusion {
-    /// It is unchanged, or it refines the original on every input that could be decided.
-    Sound,
-    /// The subject dropped a definition that nobody outside may count on.
-    Discarded,
-    Inconclusive(String),
-    /// It is not confirmed yet.
-    Finding(Box<Finding>),
-}
-
-impl Entry {
-    /// The entries of a module that nobody generated.
-    pub fn all(module: &Module, scope: Scope) -> Vec<Self> {
-        let is_entry =
-            |&id: &GlobalId| scope == Scope::Function || !module.globals[id].linkage.is_local();
-        let functions = module.definitions().filter(is_entry).map(Self::function);
-        functions.chain((scope != Scope::Function).then_some(Self::Initializers)).collect()
-    }
-
-    pub fn function(id: GlobalId) -> Self {
-        Self::Function { id, hints: Vec::new() }
-    }
-
-    pub fn id(&self) -> Option<GlobalId> {
-        if let Self::Function { id, .. } = self { Some(*id) } else { None }
-    }
-
-    /// Its instructions, with those of the internal functions that are checked through it.
-    pub fn size(&self, module: &Module, scope: Scope) -> usize {
-        let Some(id) = self.id() else { return 0 };
-        let reached = if scope == Scope::Function { vec![id] } else { module.reached_from(&[id]) };
-        let counts = |&other: &GlobalId| other == id || module.globals[other].linkage.is_local();
-        reached.into_iter().filter(counts).map(|function| module.bodies[function].size()).sum()
-    }
-
-    /// Whether it counts as a program. Initializers do where they are the point, or are wrong.
-    pub fn is_counted(&self, examined: &Examined, scope: Scope) -> bool {
-        self.id().is_some()
-            || scope == Scope::Data
-            || matches!(examined.conclusion, Conclusion::Finding(_)) && !examined.failed()
-    }
-
-    /// What shows `finding`, in a module that is like its own. `None` if the function is not there.
-    pub fn of(finding: &Finding, module: &Module) -> Option<Self> {
-        let Some(name) = &finding.function else { return Some(Self::Initializers) };
-        let id = module.find(name).filter(|&id| !module.bodies[id].is_declaration())?;
-        let hints = finding.witness().map(|witness| witness.input.clone()).into_iter().collect();
-        Some(Self::Function { id, hints })
-    }
-
-    /// The same entry in a module that was extracted from `from`.
-    fn moved(&self, from: &Module, to: &Module) -> Self {
-        let mut moved = self.clone();
-        if let Self::Function { id, .. } = &mut moved {
-            *id = to.find(from.name_of(*id)).expect("entries have names, and were extracted");
-        }
-        moved
-    }
-}
-
-impl Conclusion {
-    /// What a judgement means to the harness. `finding` supplies all but the evidence.
-    pub fn of(judgement: Judgement, finding: impl FnOnce(Evidence) -> Finding) -> Self {
-        match judgement.verdict {
-            Verdict::Refines => Self::Sound,
-            Verdict::Inconclusive(reason) => Self::Inconclusive(reason.to_string()),
-            Verdict::Diverges(witness) => {
-                Self::Finding(finding(Evidence::Diverges(witness)).into())
-            }
-        }
-    }
-
-    /// The conclusion for an entry that has no code after the pass.
-    pub fn of_missing(linkage: Linkage) -> Self {
-        use Linkage::{AvailableExternally, LinkOnce, LinkOnceOdr};
-        if linkage.is_local() || matches!(linkage, LinkOnce | LinkOnceOdr | AvailableExternally) {
-            Self::Discarded
-        } else {
-            Self::Inconclusive(Reason::Unpaired.to_string())
-        }
-    }
-}
-
-impl Examined {
-    pub fn changed(conclusion: Conclusion) -> Self {
-        Self { conclusion, changed: true, after: None }
-    }
-
-    pub fn unchanged(conclusion: Conclusion) -> Self {
-        Self { conclusion, changed: false, after: None }
-    }
-
-    pub fn into_finding(self) -> Option<Finding> {
-        if let Conclusion::Finding(finding) = self.conclusion { Some(*finding) } else { None }
-    }
-
-    /// What keeps it from being a pass, in a few words.
-    pub fn problem(&self) -> Option<String> {
-        match &self.conclusion {
-            Conclusion::Sound | Conclusion::Discarded => None,
-            Conclusion::Inconclusive(reason) => Some(reason.clone()),
-            Conclusion::Finding(finding) => Some(finding.kind().to_string()),
-        }
-    }
-
-    /// Whether the subject failed to give a module.
-    pub fn failed(&self) -> bool {
-        matches!(&self.conclusion, Conclusion::Finding(finding) if finding.after.is_none())
-    }
-}
-
 impl Oracle {
     /// The same terms for another subject, or for the same one with other passes.
     pub fn with_subject(&self, subject: Arc<dyn Subject>) -> Self {
@@ -203,7 +77,8 @@ impl Oracle {
     /// Runs the subject once on `before`, and judges each entry. A crash, a hang or invalid output
     /// is every entry's finding.
     pub fn examine(&self, before: &Arc<Module>, entries: &[Entry]) -> Result<Vec<Examined>> {
-        Ok(self.judge(before, self.transform(before)?, entries))
+        let examined = self.judge(before, self.transform(before)?, entries);
+        interrupt::check().map(|()| examined)
     }
 
     /// Like [`Oracle::examine`], but where functions are independent, a failure of the subject is
@@ -342,59 +217,22 @@ impl Oracle {
         entries: &[Entry],
     ) -> Vec<Examined> {
         let changes = Changes::between(before, after);
-        let space_map =
-            space_map_between(before, after, &self.target, self.options.space_map.as_ref());
-        let relaid = space_map.is_none().then(|| with_layout_of(before, after)).flatten();
-        let options = Options { space_map, ..self.options.clone() };
-        let after_target = options.space_map.as_ref().map_or(&self.target, |map| &map.to);
-        let old = Side { module: relaid.as_ref().unwrap_or(before), target: &self.target };
-        let new = Side { module: after, target: after_target };
-        let mut comparison = None;
+        let sides = Sides::new(before, &self.target, after, &self.options);
+        let mut judge = sides.judge();
+        let is_changed = |entry: &Entry| match *entry {
+            _ if sides.are_mapped() => true,
+            Entry::Function { id, .. } => changes.affected(id),
+            Entry::Initializers => before.live_globals().any(|(id, global)| {
+                global.as_variable().is_some_and(|variable| variable.initializer.is_some())
+                    && (self.subject.scope() == Scope::Data || changes.affected(id))
+            }),
+        };
         let examine = |entry: &Entry| {
-            let changed = match *entry {
-                _ if options.space_map.is_some() => true,
-                Entry::Function { id, .. } => changes.affected(id),
-                Entry::Initializers => before.live_globals().any(|(id, global)| {
-                    global.as_variable().is_some_and(|variable| variable.initializer.is_some())
-                        && (self.subject.scope() == Scope::Data || changes.affected(id))
-                }),
-            };
-            if !changed {
+            if !is_changed(entry) {
                 return Examined::unchanged(Conclusion::Sound);
             }
-            let mut judge = |ask: &dyn Fn(&mut Comparison<'_>) -> Judgement| {
-                let mut held =
-                    comparison.take().unwrap_or_else(|| Comparison::new(old, new, &options));
-                // One program that the interpreter trips over must not end a night's campaign.
-                let judgement = panic::catch_unwind(AssertUnwindSafe(|| ask(&mut held))).ok()?;
-                comparison = Some(held);
-                Some(judgement)
-            };
-            let (judgement, counterpart) = match entry {
-                Entry::Initializers => (judge(&|comparison| comparison.check_initializers()), None),
-                Entry::Function { id, hints } => {
-                    let counterpart = changes.counterpart(*id);
-                    let Some(other) = counterpart.filter(|&f| !after.bodies[f].is_declaration())
-                    else {
-                        return Examined::changed(Conclusion::of_missing(
-                            before.globals[*id].linkage,
-                        ));
-                    };
-                    (
-                        judge(&|comparison| comparison.check(*id, other, hints)),
-                        Some((after.clone(), other)),
-                    )
-                }
-            };
-            let Some(judgement) = judgement else {
-                return Examined::changed(Conclusion::Inconclusive("a bug in miscomp".to_owned()));
-            };
-            let conclusion = Conclusion::of(judgement, |evidence| Finding {
-                after: Some(after.clone()),
-                space_map: options.space_map.clone(),
-                ..self.finding(before, entry, evidence)
-            });
-            Examined { conclusion, changed, after: counterpart }
+            let counterpart = entry.id().and_then(|id| changes.counterpart(id));
+            judge.entry(entry, counterpart, |evidence| self.finding(before, entry, evidence))
         };
         entries.iter().map(examine).collect()
     }
@@ -423,32 +261,4 @@ fn uninterrupted(run: impl FnOnce() -> Result<Outcome, SubjectError>) -> Result<
     let outcome = run();
     interrupt::check()?;
     Ok(outcome?)
-}
-
-/// The map that relates the two sides: the user's, or the target's own. Neither applies if it would
-/// change the datalayout and the pass did not.
-pub fn space_map_between(
-    before: &Module,
-    after: &Module,
-    target: &Target,
-    given: Option<&SpaceMap>,
-) -> Option<SpaceMap> {
-    let kept_layout = before.ctx.layout().as_str() == after.ctx.layout().as_str();
-    match given {
-        Some(map) => {
-            (!kept_layout || map.from.datalayout == map.to.datalayout).then(|| map.clone())
-        }
-        None if kept_layout => None,
-        None => SpaceMap::default_for(target).filter(|map| Target::of(after).name == map.to.name),
-    }
-}
-
-/// `before` as the pass saw it, if LLVM's reader inferred or upgraded its datalayout.
-pub fn with_layout_of(before: &Module, after: &Module) -> Option<Module> {
-    let layout = after.ctx.layout();
-    (layout.as_str() != before.ctx.layout().as_str() && !layout.as_str().is_empty()).then(|| {
-        let mut relaid = before.clone();
-        relaid.ctx.set_layout(layout.clone());
-        relaid
-    })
 }
