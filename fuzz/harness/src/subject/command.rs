@@ -1,17 +1,23 @@
 //! Any program from IR to IR, as a subject.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    path::PathBuf,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use miscomp_core::{Release, ir::Module, target::Target, text};
 
 use super::{
-    Limits, Outcome, Scope, Spec, Subject, SubjectError, crash, llvm,
+    Limits, Llvm, Outcome, Scope, Spec, Subject, SubjectError, crash, llvm,
     outcome::Author,
     process::{End, Invocation, Pool, Run, Work},
     shell,
 };
 
 const BITCODE_MAGIC: &[u8] = b"BC\xC0\xDE";
+/// What LLVM's tools say of a mistake in their command line.
+const MISUSE: [&str; 2] = ["unknown pass name", "Unknown command line argument"];
 
 #[derive(Clone)]
 pub(crate) struct Command {
@@ -23,6 +29,7 @@ pub(crate) struct Command {
     scope: Scope,
     limits: Limits,
     pool: Arc<Pool>,
+    disassembler: Arc<OnceLock<Option<llvm::Engine>>>,
 }
 
 impl Command {
@@ -30,7 +37,8 @@ impl Command {
         let refuse = |why| SubjectError::Start(format!("cannot run `{line}`: {why}"));
         let words = shlex::split(line).ok_or_else(|| refuse("a quote is not closed"))?;
         let program = words.first().ok_or_else(|| refuse("it names no program"))?;
-        let program = which::which(program).map_err(|_| refuse("there is no such program"))?;
+        let program = which::which(program)
+            .map_err(|_| refuse("there is no such program, or it is not executable"))?;
         let command = Self {
             line: line.to_owned(),
             words,
@@ -40,6 +48,7 @@ impl Command {
             scope: if spec.per_function { Scope::Function } else { Scope::Module },
             limits: spec.limits,
             pool: Arc::default(),
+            disassembler: Arc::default(),
         };
         if passes.is_empty() && command.mentions("{passes}") {
             return Err(refuse("it has `{passes}`, but no passes were named"));
@@ -67,10 +76,28 @@ impl Command {
         self.words[1..].iter().map(|word| word.replace("{passes}", &self.passes))
     }
 
+    /// The command's bitcode as text, through the LLVM that needs no installing.
+    fn disassembled(&self, bitcode: &[u8]) -> Result<String, SubjectError> {
+        let open = || llvm::Engine::open(&Llvm::Rustc, &Spec::default()).ok();
+        match self.disassembler.get_or_init(open) {
+            Some(engine) => engine.disassemble(bitcode),
+            None => Err(SubjectError::Start(format!(
+                "`{}` wrote bitcode; make it write text, as `opt` does with `-S`",
+                self.line
+            ))),
+        }
+    }
+
     fn read(&self, output: Vec<u8>) -> Result<Outcome, SubjectError> {
         if output.starts_with(BITCODE_MAGIC) {
-            let advice = "wrote bitcode; make it write text, as `opt` does with `-S`";
-            return Err(SubjectError::Start(format!("`{}` {advice}", self.line)));
+            return match self.disassembled(&output) {
+                Ok(text) => Ok(Outcome::read(text, Author::VerifyingLlvm)),
+                // It may come from a newer LLVM.
+                Err(SubjectError::Bitcode(cause)) => {
+                    Ok(Outcome::Unreadable { cause, text: String::new() })
+                }
+                Err(error) => Err(error),
+            };
         }
         if output.trim_ascii().is_empty() {
             let place = if self.mentions("{out}") { "`{out}`" } else { "standard output" };
@@ -88,7 +115,11 @@ impl Subject for Command {
     fn transform(&self, module: &Module, _: &Target) -> Result<Outcome, SubjectError> {
         let input = text::print(module, self.dialect.unwrap_or_default());
         let run = self.execute(&input)?;
+        let misuse = run.log.lines().find(|line| MISUSE.iter().any(|words| line.contains(words)));
         match run.end {
+            End::Exited(1) if let Some(misuse) = misuse => {
+                Err(SubjectError::Start(format!("cannot run `{}`: {misuse}", self.line)))
+            }
             End::Exited(0) => self.read(run.output),
             _ => Ok(llvm::failure(&run).unwrap_or_else(|| crash::outcome(&run))),
         }

@@ -39,5 +39,6 @@ pub fn has_tool(name: &str) -> bool {
 fn skip(what: &str, error: &dyn Display) {
     assert!(env::var_os("CI").is_none(), "CI needs {what}: {error}");
     // Unlike `eprintln!`, this is not captured.
-    writeln!(std::io::stderr(), "skipped: a test that needs {what}").unwrap();
+    let note = format!("skipped: a test that needs {what}\n");
+    std::io::stderr().write_all(note.as_bytes()).unwrap();
 }

@@ -58,6 +58,32 @@ fn every_kind_of_subject_runs_sroa() {
 }
 
 #[test]
+fn screening_gives_the_same_module_but_for_names() {
+    let named = "define i32 @f(i32 %x, i1 %c) {
+      entry:
+        %pair = alloca { i32, i32 }
+        %second = getelementptr { i32, i32 }, ptr %pair, i32 0, i32 1
+        store i32 %x, ptr %second
+        br i1 %c, label %then, label %join
+      then:
+        %doubled = mul i32 %x, 2
+        store i32 %doubled, ptr %second
+        br label %join
+      join:
+        %result = load i32, ptr %second
+        ret i32 %result
+    }";
+    let (module, target) = module_for("x86_64", named);
+    for spec in [14, 16, 19, 22].map(release).into_iter().flatten() {
+        let subject = spec.open("sroa,instcombine,simplifycfg", None).unwrap();
+        let outcomes = [subject.run(&module, &target), subject.run_batch(&module, &target)];
+        let read = |outcome: Result<_, _>| text::parse(&printed(outcome.unwrap())).unwrap();
+        let [careful, screened] = outcomes.map(read);
+        assert_eq!(careful.fingerprint(), screened.fingerprint());
+    }
+}
+
+#[test]
 fn passes_get_a_target_machine_and_opt_adds_no_attributes() {
     for spec in [rustc(), release(14), opt(22)].into_iter().flatten() {
         let subject = spec.open("infer-address-spaces", None).unwrap();
@@ -203,6 +229,29 @@ fn bitcode_goes_through_the_subjects_llvm() {
         assert!(subject.disassemble(&assembled.stdout).unwrap().contains("store i32 %x, ptr %p"));
         let truncated = subject.disassemble(&assembled.stdout[..100]);
         assert!(matches!(truncated, Err(SubjectError::Bitcode(_))), "{truncated:?}");
+    }
+}
+
+#[test]
+fn a_command_may_write_bitcode_and_its_misuse_is_no_finding() {
+    if !has_llvm("16") || !has_llvm("rustc") {
+        return;
+    }
+    let spec = Spec::from(Kind::Command("opt-16 -passes={passes} {in} -o {out}".into()));
+    let after = printed(run(&*spec.open("sroa", None).unwrap(), "x86_64", THROUGH_MEMORY));
+    assert!(after.contains("add i32 %x, 0"), "{after}");
+    let (module, target) = module_for("x86_64", THROUGH_MEMORY);
+    let misspelled = spec.open("srao", None).unwrap().run(&module, &target);
+    assert!(misspelled.unwrap_err().to_string().contains("unknown pass name 'srao'"));
+}
+
+#[test]
+fn a_triple_without_a_back_end_still_gets_the_generic_passes() {
+    let module = text::parse(&format!("target triple = \"spir64\"\n{THROUGH_MEMORY}")).unwrap();
+    for spec in [rustc(), opt(22)].into_iter().flatten() {
+        let run = |passes| spec.open(passes, None).unwrap().run(&module, &Target::of(&module));
+        assert!(!printed(run("sroa").unwrap()).contains("alloca"));
+        assert!(matches!(run("codegenprepare"), Ok(Outcome::Refused(_))));
     }
 }
 

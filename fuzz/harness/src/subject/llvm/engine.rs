@@ -154,7 +154,15 @@ impl Engine {
             options.push("-enable-new-pm=0".to_owned());
         }
         let input = input.as_bytes();
-        Job { input, action, machine, options, is_screening: false, verify_output: true }
+        Job {
+            input,
+            action,
+            machine,
+            options,
+            keep_names: true,
+            verify_input: true,
+            verify_output: true,
+        }
     }
 
     /// Whether each job like this starts a program.

@@ -13,8 +13,10 @@ pub struct Job<'a> {
     #[serde(borrow)]
     pub machine: Option<Machine<'a>>,
     pub options: Vec<String>,
-    /// Whether a library may leave the input unverified, and what the passes create unnamed.
-    pub is_screening: bool,
+    /// Whether a library gives names to the values that passes create. `opt` always does.
+    pub keep_names: bool,
+    /// `opt` does so in any case.
+    pub verify_input: bool,
     pub verify_output: bool,
 }
 

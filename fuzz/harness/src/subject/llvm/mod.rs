@@ -39,6 +39,9 @@ use plan::Plan;
 const LIBRARY_BATCH: usize = 32;
 pub(super) const TOOL_BATCH: usize = 256;
 
+/// Up to LLVM 16 at least, passes crash on named values once new names are discarded.
+const SAFE_WITHOUT_NAMES: Release = Release(19);
+
 /// The subject that runs `passes` on `engine`.
 pub(super) fn open(
     engine: Engine,
@@ -71,7 +74,9 @@ impl Pipeline {
         is_screening: bool,
     ) -> Result<Outcome, SubjectError> {
         let input = text::print(module, self.engine.release);
-        let job = Job { is_screening, ..self.job(&input, module, target) };
+        let keep_names = !is_screening || self.engine.release < SAFE_WITHOUT_NAMES;
+        let job =
+            Job { keep_names, verify_input: !is_screening, ..self.job(&input, module, target) };
         if let Some(misfit) = self.plan.misfit(job.machine) {
             return Ok(Outcome::Refused(misfit));
         }

@@ -9,6 +9,8 @@ pub(super) const BROKEN_INPUT: &str = "error: input module is broken!";
 pub(super) const BROKEN_OUTPUT: &str = "LLVM ERROR: Broken module found, compilation aborted!";
 /// LLVM only warns of it, and then works for some other processor or aborts.
 pub(super) const UNKNOWN_CPU: &str = "is not a recognized processor for this target";
+/// `opt` goes on without one, so that the passes that need one crash.
+pub(super) const NO_MACHINE: &str = "WARNING: failed to create target machine";
 /// Old releases only warn of it.
 pub(super) const UNLOADED_PLUGIN: &str = "Failed to load passes from";
 
@@ -23,6 +25,9 @@ pub(super) fn output(run: Run) -> Result<Vec<u8>, Outcome> {
         _ => Err(failure(&run).unwrap_or_else(|| match run.end {
             // LLVM exits with 1 for what it holds to be its user's fault, and aborts for its own.
             End::Exited(1) => Outcome::Refused(reason(&run.log)),
+            End::Signaled(_) if run.log.contains(NO_MACHINE) => {
+                Outcome::Refused("it has no back end for the triple, and dies without".to_owned())
+            }
             _ => crash::outcome(&run),
         })),
     }

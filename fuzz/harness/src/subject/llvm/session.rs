@@ -13,7 +13,7 @@ use std::{
 use super::{
     job::{Action, Job, Machine},
     library::{Api, Library, Ref},
-    reply::{BROKEN_INPUT, BROKEN_OUTPUT},
+    reply::{BROKEN_INPUT, BROKEN_OUTPUT, NO_MACHINE},
 };
 
 // Values of the C API's enums.
@@ -52,14 +52,19 @@ impl<'a> Session<'a> {
         // The levels are those of `llc` and `opt`.
         let level = if job.is_codegen() { LEVEL_DEFAULT } else { LEVEL_NONE };
         let machine = match job.machine.map(|machine| self.machine(machine, level)) {
+            Some(Err(error)) if !job.is_codegen() => {
+                eprintln!("{NO_MACHINE}: {}", error.trim_start_matches("error: "));
+                null_mut()
+            }
             Some(machine) => machine?,
             None if job.is_codegen() => return Err("error: the module has no triple".to_owned()),
             None => null_mut(),
         };
         let module = Module::parse(self.api, job.input)?;
-        if job.is_screening {
+        if !job.keep_names {
             module.discard_new_names();
-        } else {
+        }
+        if job.verify_input {
             module.verify(BROKEN_INPUT)?;
         }
         match job.action {
