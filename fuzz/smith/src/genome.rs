@@ -53,20 +53,22 @@ pub struct Genome {
     pub genes: Vec<Gene>,
     /// The user's function that the genes are edits of, if they are.
     pub source: Option<SourceId>,
-    /// Whether the profile was drawn from the odds, and so is a fair sample of its features.
-    pub is_founder: bool,
+    /// Tells it from its relatives.
+    pub serial: u64,
+    /// The serial of the genome that it was bred from. Without one, its profile is a fair sample.
+    pub parent: Option<u64>,
 }
 
 impl Genome {
     pub fn draw(dice: &mut Dice, odds: &Odds, source: Option<SourceId>) -> Self {
-        Self { is_founder: true, ..Self::with_profile(Profile::draw(dice, odds), source, dice) }
+        Self::with_profile(Profile::draw(dice, odds), source, dice)
     }
 
     fn with_profile(profile: Profile, source: Option<SourceId>, dice: &mut Dice) -> Self {
         let most =
             dice.pick(if source.is_some() { &[2, 3, 4, 8] } else { &[6, 10, 16, 24, 40, 64] });
         let genes = (0..dice.between(most / 2, most)).map(|_| Gene::draw(dice)).collect();
-        Self { profile, seed: dice.bits(), genes, source, is_founder: false }
+        Self { profile, seed: dice.bits(), genes, source, serial: dice.bits(), parent: None }
     }
 
     /// Four bytes choose the profile, four the seed, and each four after them a statement.
@@ -78,15 +80,17 @@ impl Genome {
         while !bytes.is_empty() && genes.len() < MAX_GENES {
             genes.push(Gene::from_bytes(bytes.arbitrary().unwrap_or_default()));
         }
-        Self { profile, seed, genes, source: None, is_founder: true }
+        Self { profile, seed, genes, source: None, serial: 0, parent: None }
     }
 
     /// A relative: other statements under much the same profile, or a few edits of these.
     pub fn mutated(&self, dice: &mut Dice, odds: &Odds) -> Self {
+        let parent = Some(self.serial);
         if self.genes.is_empty() || dice.chance(35) {
-            return Self::with_profile(self.profile.varied(dice, odds), self.source, dice);
+            let profile = self.profile.varied(dice, odds);
+            return Self { parent, ..Self::with_profile(profile, self.source, dice) };
         }
-        let mut child = Self { is_founder: false, ..self.clone() };
+        let mut child = Self { serial: dice.bits(), parent, ..self.clone() };
         if dice.chance(25) {
             child.profile.vary_traits(dice, odds);
         }

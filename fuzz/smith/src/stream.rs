@@ -108,7 +108,7 @@ impl Stream {
     /// Sometimes a relative of a kept genome.
     fn bred(&mut self) -> Option<Genome> {
         let share = BRED.1 - ((BRED.1 - BRED.0) as f32 * self.change_rate) as u32;
-        self.dice.chance(share.min(10 * self.kept.len() as u32)).then(|| {
+        self.dice.chance(share.min(4 * self.kept.len() as u32)).then(|| {
             // Long programs are likelier to be kept, and cost more to try.
             let candidates =
                 [(); 2].map(|()| &self.kept[self.dice.below(self.kept.len() as u32) as usize]);
@@ -144,7 +144,11 @@ impl Stream {
                 0.6 + 0.4 * surprise.weight / (surprise.weight + entry.size as f32 / 200.0)
             }
         };
-        if genome.is_founder {
+        if let (Outcome::Failed, Some(parent)) = (outcome, genome.parent) {
+            // A lineage that has met a bug would go on meeting it.
+            self.kept.retain(|kept| kept.serial != parent);
+        }
+        if genome.parent.is_none() {
             self.lessons.add(&genome.profile, reward);
             self.change_rate += (reward.ceil() - self.change_rate) / 32.0;
         }

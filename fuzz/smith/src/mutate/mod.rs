@@ -79,6 +79,7 @@ impl Sources {
         let original = &self.modules[source.module];
         let mut module = original.extract(&[source.function]);
         let function = module.find(original.name_of(source.function))?;
+        module.bodies.values_mut().for_each(forget_names);
         let mut generator = generator.clone();
         if module.triple.is_none() && module.ctx.layout().as_str().is_empty() {
             generator.target.apply_to(&mut module);
@@ -91,4 +92,11 @@ impl Sources {
         verify_for(&shop.module, generator.release).ok()?;
         Some(Program { module: shop.module, entries: vec![entry] })
     }
+}
+
+/// LLVM reads and transforms numbered values faster than named ones.
+fn forget_names(body: &mut Body) {
+    body.params.iter_mut().for_each(|param| param.name = None);
+    body.blocks.values_mut().for_each(|block| block.name = None);
+    body.insts.values_mut().for_each(|inst| inst.name = None);
 }
