@@ -81,6 +81,9 @@ fn simpler(ctx: &Context, constant: ConstId) -> Vec<Simpler> {
     let mut parts = Vec::new();
     kind.for_each_operand(|part| parts.push(part));
     if let ConstKind::Expr(expr) = kind {
+        if ctx.int_width(ty).is_some() {
+            found.push(Box::new(move |ctx| ctx.int(ty, 1)));
+        }
         let mut inner = parts.clone();
         parts.iter().for_each(|&part| ctx[part].kind.for_each_operand(|part| inner.push(part)));
         for part in inner.into_iter().filter(|&part| ctx[part].ty == ty) {

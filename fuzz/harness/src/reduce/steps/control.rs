@@ -1,5 +1,7 @@
 //! Edits of control flow.
 
+use miscomp_core::analysis::Cfg;
+
 use super::*;
 
 /// Offers the sweep what it has spared.
@@ -65,6 +67,11 @@ pub fn force_branches<'a>(base: &'a Base<'a>) -> Vec<Edit<'a>> {
     for (site, inst) in base.insts() {
         let mut targets = successors(&inst.kind);
         if targets.is_empty() {
+            if inst.kind.is_terminator() {
+                // Code that nothing leads to can then be merged with the rest.
+                let orphans = orphans(&base.module.bodies[site.function]);
+                edits.extend(orphans.take(4).map(|to| edit(move |draft| jump(draft, site, to))));
+            }
             continue;
         }
         if targets.len() > 1 && inst.ty == TypeId::VOID {
@@ -93,6 +100,12 @@ pub fn force_branches<'a>(base: &'a Base<'a>) -> Vec<Edit<'a>> {
         }));
     }
     edits
+}
+
+/// The blocks that no branch names, but for the entry.
+fn orphans(body: &Body) -> impl Iterator<Item = BlockId> {
+    let cfg = Cfg::new(body);
+    body.order[1..].iter().copied().filter(move |&block| cfg.preds(block).is_empty())
 }
 
 /// Sends an edge past the block that it leads to, on to a successor of that.

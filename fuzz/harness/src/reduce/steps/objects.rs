@@ -174,6 +174,8 @@ pub fn converted(ctx: &mut Context, constant: ConstId, ty: TypeId) -> ConstId {
             let width = ctx.layout_of(ty).bits as u32;
             ctx.bits(ty, bits.sext(width))
         }
+        // Zeros would hide bytes that are misplaced.
+        ConstKind::Expr(_) | ConstKind::Global(_) if is_number => ctx.int(ty, 1),
         _ => ctx.zero(ty),
     }
 }

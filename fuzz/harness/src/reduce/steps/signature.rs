@@ -169,6 +169,10 @@ pub fn new_buffer(draft: &mut Draft<'_>, space: AddrSpace, size: u64, offset: i6
 
 /// What an instruction first gave, as an argument. A buffer stands in for a local.
 pub fn argument_for(base: &Base<'_>, draft: &mut Draft<'_>, site: Site) -> Vec<Scalar> {
+    if base.profile.skipped(site) {
+        // The witness does not use it, and a pass that wrongly does is sure to show poison.
+        return vec![Scalar::Poison];
+    }
     let space = base.ctx.space_of(draft.inst(site).ty).unwrap_or_default();
     let scalar = |lane: &Lane| match (scalar_of(lane), lane) {
         (Some(scalar), _) => scalar,
