@@ -48,7 +48,7 @@ impl Install {
     }
 
     fn of_rustc() -> Result<Self, String> {
-        let sysroot = sole_toolchain().or_else(|| answer("rustc", "--print=sysroot"));
+        let sysroot = default_toolchain().or_else(|| answer("rustc", "--print=sysroot"));
         let sysroot = sysroot.ok_or("cannot run `rustc` to find its LLVM")?;
         let library = library_in(&sysroot.join("lib")).ok_or_else(|| {
             format!(
@@ -110,16 +110,24 @@ impl Install {
     }
 }
 
-/// The toolchain that rustup would choose, where it has only one. Asking `rustc` takes longer than
-/// checking a small file.
-fn sole_toolchain() -> Option<PathBuf> {
-    let rustc = which::which("rustc").ok()?;
-    let is_proxy = rustc.with_file_name("rustup").is_file();
+/// The toolchain that rustup would choose, where no folder overrides the choice. Asking `rustc`
+/// takes longer than checking a small file.
+fn default_toolchain() -> Option<PathBuf> {
+    let is_proxy = which::which("rustc").ok()?.with_file_name("rustup").is_file();
     let home = env::var_os("RUSTUP_HOME").map(PathBuf::from);
     let home = home.or_else(|| Some(env::home_dir()?.join(".rustup")))?;
-    let mut toolchains = fs::read_dir(home.join("toolchains")).ok()?.flatten();
-    let first = toolchains.next()?;
-    (is_proxy && toolchains.next().is_none()).then(|| first.path())
+    let name = env::var("RUSTUP_TOOLCHAIN").ok().or_else(|| {
+        let settings: toml::Table =
+            fs::read_to_string(home.join("settings.toml")).ok()?.parse().ok()?;
+        let overrides = settings.get("overrides").and_then(toml::Value::as_table);
+        let overrides = |folder: &Path| {
+            ["rust-toolchain", "rust-toolchain.toml"].iter().any(|file| folder.join(file).exists())
+                || overrides.is_some_and(|table| table.contains_key(&*folder.to_string_lossy()))
+        };
+        let is_overridden = env::current_dir().ok()?.ancestors().any(overrides);
+        settings.get("default_toolchain")?.as_str().filter(|_| !is_overridden).map(str::to_owned)
+    })?;
+    Some(home.join("toolchains").join(name)).filter(|toolchain| is_proxy && toolchain.is_dir())
 }
 
 /// The one line that a tool prints.
