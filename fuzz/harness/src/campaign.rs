@@ -32,8 +32,9 @@ use crate::{
     triage,
 };
 
-/// A counted campaign has a stream for about this many programs, within [`STREAMS`].
-const STREAM_LENGTH: u64 = 2048;
+/// A counted campaign has a stream for about this many programs, within [`STREAMS`]. Each learns
+/// afresh what the subject acts on and which bugs are frequent, so short ones are wasteful.
+const STREAM_LENGTH: u64 = 8192;
 const STREAMS: (u64, u64) = (16, 1024);
 
 /// A campaign that is about to run. [`Harness::campaign`] makes one.

@@ -117,10 +117,10 @@ impl Fuzz {
                 Err(error) => errors.push(error),
             }
         }
-        if modules.iter().all(|module| module.globals.is_empty()) {
-            return Err(errors
-                .pop()
-                .unwrap_or_else(|| Error::Usage("`--from` names no IR to mutate".to_owned())));
+        if modules.iter().all(|module| module.definitions().next().is_none()) {
+            return Err(errors.pop().unwrap_or_else(|| {
+                Error::Usage("`--from` names no function to mutate".to_owned())
+            }));
         }
         notes.extend(
             errors

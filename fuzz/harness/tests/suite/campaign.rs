@@ -84,6 +84,12 @@ fn from_mutates_users_tests() {
 }
 
 #[test]
+fn from_needs_a_function() {
+    let sandbox = Sandbox::with(&[("a.ll", "declare void @f()")]);
+    sandbox.run("fuzz --builtin --passes sroa --from a.ll").exits(2).says("no function");
+}
+
+#[test]
 fn a_finding_that_cannot_be_stored_is_still_reported() {
     let sandbox = Sandbox::with(&[("a.ll", ADDITION)]);
     sandbox
