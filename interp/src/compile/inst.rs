@@ -350,6 +350,10 @@ impl Compiler<'_, '_> {
             if position > 0 {
                 let field = known.unwrap_or(0) as usize;
                 match ctx.stride(ty) {
+                    // Up to LLVM 17 an index steps through a vector as it does through an array.
+                    Some(_) if self.program.rules < Release(18) => {
+                        scale = ctx.layout_of(ctx.member(ty, 0).unwrap_or(ty)).alloc_size
+                    }
                     Some(stride) => scale = stride,
                     None => {
                         (index, scale) = (

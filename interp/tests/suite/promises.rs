@@ -132,6 +132,16 @@ fn range_metadata_was_binding_up_to_llvm_15() {
 }
 
 #[test]
+fn lanes_were_indexed_like_elements_up_to_llvm_17() {
+    let step = |ty: &str| format!("%r = getelementptr {ty}, ptr %p, i64 0, i64 1; ret ptr %r");
+    pair("ptr (ptr %p)")
+        .rules(16)
+        .refines(&step("<2 x i24>"), &step("[2 x i24]"))
+        .rules(19)
+        .diverges(&step("<2 x i24>"), &step("[2 x i24]"), "ptr");
+}
+
+#[test]
 fn an_unknown_promise_makes_a_difference_inconclusive() {
     let unknown = |body: &str| pair("i8 (ptr %p)").undecided(body, "ret i8 2");
     assert_eq!(
