@@ -237,6 +237,10 @@ impl Machine<'_> {
                     .get(index)
                     .and_then(|lanes| lanes.get(lane))
                     .unwrap_or(&Scalar::Null);
+                // A kernel's arguments are bytes that the host has written.
+                let is_unwritten =
+                    self.scene.is_kernel && matches!(scalar, Scalar::Poison | Scalar::Undef);
+                let scalar = if is_unwritten { &Scalar::Null } else { scalar };
                 self.scalar(scalar, field, input)?.write(&mut words[first + field.word as usize..]);
             }
         }

@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 
 use super::{
     EventKind, Link, Meaning, Mismatch, Observation, OutsideCall, Produced, Record, Rights, Shown,
+    Write,
     matching::{Matcher, Shaped},
     survey::Reach,
 };
@@ -112,6 +113,7 @@ impl Machine<'_> {
         keyed: &[Rc<OutsideCall>],
         site: &CallSite,
         callee: &str,
+        rights: &Rights,
     ) -> Flow<Result<Found, Option<Rc<OutsideCall>>>> {
         let mut best = Err(None);
         self.charge(keyed.len() as u64 * 64);
@@ -119,6 +121,11 @@ impl Machine<'_> {
             *call.callee == *callee && call.epoch.is_none_or(|epoch| epoch == self.world.epoch)
         }) {
             match (self.attempt(recorded, site, true)?, &best) {
+                // A local matches any object that looks alike, but the callee may not act on each alike.
+                (Ok(found), Ok(_)) if !self.can_repeat(&found, rights, site) => {}
+                (Ok(found), Err(_)) if !self.can_repeat(&found, rights, site) => {
+                    best = if self.role() == Role::Before { best } else { Ok(found) };
+                }
                 (Ok(found), _) if !found.unsure => return Ok(Ok(found)),
                 (Ok(found), _) => best = Ok(found),
                 (Err(_), Err(_)) => best = Err(Some(recorded.clone())),
@@ -128,12 +135,29 @@ impl Machine<'_> {
         Ok(best)
     }
 
+    /// Whether this call has the rights and the room to do what a recorded one did.
+    fn can_repeat(&self, found: &Found, rights: &Rights, site: &CallSite) -> bool {
+        let has_room = |write: &Write| {
+            let link = found.links.iter().find(|link| link.recorded == write.root);
+            link.and_then(|link| Some((link, self.memory.object(link.own)?))).is_none_or(
+                |(link, object)| {
+                    write
+                        .offset
+                        .checked_add_signed(link.shift)
+                        .is_some_and(|start| start + write.data.len() as u64 <= object.size.into())
+                },
+            )
+        };
+        (site.known_to_llvm || self.check_rights(found, rights, site).is_ok())
+            && found.call.writes.iter().all(has_room)
+    }
+
     fn record_call(&mut self, site: &CallSite, callee: Rc<str>, rights: Rights) -> Flow {
         let is_event = rights.inaccessible.is_all();
         if !is_event {
             let keyed = std::mem::take(&mut self.world.record.keyed);
             let (found, is_full) =
-                (self.find_keyed(&keyed, site, &callee), keyed.len() == MAX_KEYED_CALLS);
+                (self.find_keyed(&keyed, site, &callee, &rights), keyed.len() == MAX_KEYED_CALLS);
             self.world.record.keyed = keyed;
             if let Ok(found) = found? {
                 if found.unsure || site.contract.promises.contains(Promises::ALLOCATES) {
@@ -253,15 +277,16 @@ impl Machine<'_> {
         let keyed = if next.is_some() && rights.inaccessible.is_all() {
             Err(None)
         } else {
-            self.find_keyed(&record.keyed, site, callee)?
+            self.find_keyed(&record.keyed, site, callee, rights)?
         };
         let (found, is_event) = match (keyed, next) {
             (Ok(found), _) => (found, false),
             (Err(_), Some(next)) => match self.attempt(next, site, false)? {
                 Ok(found) => (found, true),
-                Err(mismatch) => {
-                    (self.find_keyed(&record.keyed, site, callee)?.map_err(|_| mismatch)?, false)
-                }
+                Err(mismatch) => (
+                    self.find_keyed(&record.keyed, site, callee, rights)?.map_err(|_| mismatch)?,
+                    false,
+                ),
             },
             (Err(_), None) if site.contract.promises.contains(Promises::SPECULATABLE) => {
                 // A result that `before` never saw may be anything, and nothing may depend on it.
@@ -310,7 +335,7 @@ impl Machine<'_> {
     }
 
     /// `after` may promise no more of a call than `before` did.
-    fn check_rights(&mut self, found: &Found, own: &Rights, site: &CallSite) -> Flow {
+    fn check_rights(&self, found: &Found, own: &Rights, site: &CallSite) -> Flow {
         let recorded = &*found.call;
         let touched = recorded
             .observation
