@@ -31,17 +31,19 @@ pub(super) fn blame(oracle: &Oracle, finding: &Finding) -> Result<Option<(Oracle
     let steps = oracle.subject.steps(&finding.before, &oracle.target)?;
     let replaying = oracle.with_effort(Effort { inputs: 1, ..oracle.options.effort });
     let history = History { oracle, replaying, finding, steps: &steps };
-    let mut suspects = Vec::new();
-    if steps.len() > LONGEST_READ && finding.kind() == Kind::Miscompile {
-        suspects.push(history.bisect());
-    }
+    let bisected = |is_long: bool| {
+        let applies = finding.kind() == Kind::Miscompile && (steps.len() > LONGEST_READ) == is_long;
+        steps.last().filter(|_| applies).into_iter().map(|_| history.bisect())
+    };
     let mut input = Some(finding.before.clone());
     let read_through = (0..steps.len()).filter(|&step| {
         let output = history.module_before(step + 1);
         let input = std::mem::replace(&mut input, output.clone());
         input.is_some_and(|input| output.is_none_or(|output| history.diverges(&input, &output)))
     });
-    let suspects = suspects.into_iter().chain(read_through).map(|step| (step, MOST_ACCOMPLICES));
+    // A step whose input cannot be judged shows only against the original.
+    let suspects = bisected(true).chain(read_through).chain(bisected(false));
+    let suspects = suspects.map(|step| (step, MOST_ACCOMPLICES));
     // Our verifier may miss what the subject's rejects, and a pass need not do the same each time.
     let all = (0..steps.len()).take(LONGEST_READ).map(|step| (step, 0));
     for (step, accomplices) in suspects.chain(all) {

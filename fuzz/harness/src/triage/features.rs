@@ -125,7 +125,7 @@ impl Survey<'_> {
             }
         }
         if cfg.rpo().len() < body.order.len() {
-            self.trigger("unreachable block");
+            self.add(Weight::Scaffolding, "unreachable block");
         }
         for (_, inst) in body.placed() {
             let inst = &body[inst];

@@ -16,7 +16,7 @@ pub const BURIED_SROA_BUG: &str = r#"
 @counter = global i32 5, align 4
 @table = internal constant [4 x i32] [i32 3, i32 5, i32 8, i32 13]
 
-declare void @log(i32) nounwind
+declare void @notify(i32) nounwind
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 
 define internal i32 @mix(i32 %a, i32 %b) noinline {
@@ -49,7 +49,7 @@ done:
   call void @llvm.memcpy.p0.p0.i64(ptr %out, ptr %record, i64 15, i1 false)
   %total = load i32, ptr %sum, align 4
   store i32 %total, ptr @counter, align 4
-  call void @log(i32 %total)
+  call void @notify(i32 %total)
   ret i32 %total
 }
 !0 = !{i32 0, i32 14}
@@ -78,7 +78,7 @@ fn a_real_bug_comes_out_small_and_tidy_and_still_fails() {
     sandbox.run("reduce --llvm 16 --passes sroa big.ll").exits(1).says("big.reduced.ll");
     let case = sandbox.read("big.reduced.ll");
     assert!(size(&case) <= 6, "{case}");
-    for clutter in ["@log", "@table", "%record", "nounwind", "noundef", "!range", "inbounds"] {
+    for clutter in ["@notify", "@table", "%record", "nounwind", "noundef", "!range", "inbounds"] {
         assert!(!code(&case).contains(clutter), "{clutter} in {case}");
     }
     assert_eq!(sandbox.read("big.ll"), BURIED_SROA_BUG);

@@ -244,7 +244,8 @@ pub fn simplify_accesses<'a>(base: &'a Base<'a>) -> Vec<Edit<'a>> {
         };
         let (to, from) = (call.args[0], call.args[1]);
         let length = base.ctx.as_int(call.args[2]).and_then(ApInt::to_u64);
-        if let Some(width) = length.filter(|length| (1..=32).contains(length)).map(|n| n as u32 * 8)
+        if let Some(width) =
+            length.filter(|length| length.is_power_of_two() && *length <= 16).map(|n| n as u32 * 8)
         {
             for filler in [0, -1] {
                 edits.push(edit(move |draft| {
