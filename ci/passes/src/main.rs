@@ -1,4 +1,4 @@
-//! Measures the built-in passes against LLVM 22's. `docs/passes.md` has the figures.
+//! Measures the built-in passes against LLVM 22's. `docs/passes.md` lists the measurements.
 
 mod allocas;
 mod growth;

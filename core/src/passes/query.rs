@@ -36,7 +36,9 @@ pub(super) fn intrinsic<'i>(module: &Module, kind: &'i InstKind) -> Option<(Intr
         "memset" if is_plain() && !rest.starts_with("pattern") => Intrinsic::Fill,
         "lifetime" if rest.starts_with("start") => Intrinsic::LifetimeStart,
         "lifetime" if rest.starts_with("end") => Intrinsic::LifetimeEnd,
-        "launder" | "strip" if rest.starts_with("invariant.group") => Intrinsic::Launder,
+        "launder" | "strip" if rest.starts_with("invariant.group") && call.args.len() == 1 => {
+            Intrinsic::Launder
+        }
         "assume" => Intrinsic::Assume,
         _ => return None,
     };
