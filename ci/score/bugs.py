@@ -115,7 +115,9 @@ class Judge:
     def fails(self, bug, release, path):
         """Whether `release` fails the file in the bug's way."""
         with tempfile.TemporaryDirectory() as out:
-            command = [self.miscomp, "check", *bug.campaign.subject(release), "--format", "json", "--out", out, path]
+            command = [self.miscomp, "check", *bug.campaign.subject(release), "--format", "json", "--out", out]
+            # Only the case's own input, since a search could meet another bug.
+            command += ["--inputs", "1", "--no-reduce", path]
             run = subprocess.run(command, capture_output=True, text=True)
         if run.returncode != 1:
             return False

@@ -127,7 +127,7 @@ features! {
         LoadedOperands: Memory, 25;
         ConstantExpressions: Pointers, 12;
         /// Promises that a run on the hints shows to hold, if only just.
-        EdgePromises: Scalars, 25;
+        EdgePromises: Scalars, 12;
         Attributes: Calls, 40;
         /// Parameters lack `noundef`.
         LooseParameters: Hazards, 20;

@@ -26,10 +26,11 @@ fn scale(probability: f32, factor: f32) -> f32 {
 }
 
 impl Odds {
-    /// The defaults, each scaled by its factor. No feature dies out or becomes certain.
+    /// The defaults, each scaled by its factor. No feature becomes certain, and none much rarer:
+    /// what should stop a transformation is where it goes wrong.
     pub fn scaled(factor: impl Fn(usize) -> f32) -> Self {
         Self(std::array::from_fn(|index| {
-            scale(f32::from(FEATURES[index].1) / 100.0, factor(index).max(0.2)).min(0.98)
+            scale(f32::from(FEATURES[index].1) / 100.0, factor(index).max(0.7)).min(0.98)
         }))
     }
 

@@ -181,6 +181,7 @@ impl Smith<'_> {
                     _ if self.frame.known.dead => Risk::Undef,
                     true if is_blank => Risk::Undef,
                     true => Risk::Poison,
+                    false if is_blank => self.leeway(),
                     false => Risk::None,
                 };
                 if self.dice.chance(20) && !self.holds_pointer(ty) {

@@ -14,7 +14,7 @@ use crate::{
 
 impl Smith<'_> {
     /// Writes `inside`, and perhaps a statement, for when `condition` holds.
-    fn provided(&mut self, condition: Val, inside: impl FnOnce(&mut Self)) {
+    pub fn provided(&mut self, condition: Val, inside: impl FnOnce(&mut Self)) {
         let after = self.label();
         self.leave_if(condition, false, after);
         inside(self);

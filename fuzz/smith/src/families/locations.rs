@@ -310,7 +310,17 @@ impl Smith<'_> {
                 self.dice.pick(&[Flags::INBOUNDS, Flags::INBOUNDS, Flags::INBOUNDS, Flags::NUSW]);
             flags.set(Flags::NUW, forward && self.dice.chance(30));
         }
-        let pointer = self.gep(source, base, indices, flags).at(place);
+        let pointer = match indices {
+            // An array type may be laid over any element, as Fortran and unions do.
+            &[index] if self.rarely(Feature::Arrays) => {
+                let len = self.objects[place.object].size / self.stride_of(source);
+                let (array, zero) =
+                    (self.ctx_mut().array_ty(len.max(1).into(), source), self.int(index.ty, 0));
+                self.gep(array, base, &[zero, index], flags)
+            }
+            _ => self.gep(source, base, indices, flags),
+        };
+        let pointer = pointer.at(place);
         self.remember(pointer)
     }
 

@@ -8,6 +8,7 @@ mod bursts;
 mod calls;
 mod composites;
 mod conditions;
+mod counters;
 mod echo;
 mod floats;
 mod gpu;
@@ -22,6 +23,7 @@ mod nests;
 mod objects;
 mod pointers;
 mod transfers;
+mod webs;
 
 pub use arithmetic::accepted_flags;
 pub use pointers::STORABLE;

@@ -11,8 +11,10 @@ use crate::{
 impl Smith<'_> {
     pub fn copy_statement(&mut self) {
         let to = self.span_start(true);
-        let from =
-            if self.dice.chance(20) { self.somewhere_near(to) } else { self.span_start(false) };
+        let mut from = if self.dice.chance(15) { to } else { self.span_start(false) };
+        if from.value == to.value && self.dice.chance(90) {
+            from = if self.dice.flip() { self.somewhere_near(to) } else { self.pointer(false) };
+        }
         let (Some(target), Some(source)) = (to.place(), from.place()) else { return };
         let (written, read) = (self.objects[target.object], self.objects[source.object]);
         let room = written.plain_room(target).min(read.plain_room(source));
@@ -43,6 +45,13 @@ impl Smith<'_> {
 
     /// A pointer, which the next statements are now likelier to use too.
     fn span_start(&mut self, write: bool) -> Val {
+        let is_known =
+            |span: &(Val, u32)| self.frame.known.vals.iter().any(|it| it.value == span.0.value);
+        if let Some((latest, _)) = self.frame.span.filter(is_known)
+            && self.dice.chance(40)
+        {
+            return latest;
+        }
         let pointer = self.pointer(write);
         let start = if self.dice.chance(30) { self.somewhere_near(pointer) } else { pointer };
         self.remember(start)
@@ -56,6 +65,9 @@ impl Smith<'_> {
     }
 
     fn span_length(&mut self, room: u32) -> u32 {
+        if let Some((_, latest)) = self.frame.span.filter(|_| self.dice.chance(35)) {
+            return latest.saturating_add_signed(self.dice.pick(&[0, 0, 0, 1, -1])).clamp(1, room);
+        }
         match self.dice.below(8) {
             0..=2 => room,
             3 | 4 => 1 << self.dice.between(0, room.ilog2()),
@@ -161,6 +173,7 @@ impl Smith<'_> {
         let Some(place) = to.place() else { return };
         let align = self.alignment(place, place.align);
         self.align_argument(call, 0, align);
+        self.frame.span = Some((to, len.max)).filter(|_| self.objects[place.object].writable);
         if is_defined && len.value.as_const().is_some() {
             self.note_written(place, len.max);
         }
@@ -172,11 +185,29 @@ impl Smith<'_> {
         let by_call = self.frame.call_depth < 2 && self.sometimes(Feature::Helper);
         let local = self.forked(|smith| smith.blank_local(ty, Purpose::Writing, mortal));
         if by_call {
-            self.fill_by_call(local)
+            self.fill_by_call(local);
+        } else if self.sometimes(Feature::Uninitialized) {
+            self.initialize_on_some_paths(local);
         } else {
-            self.initialize(local, Purpose::Writing)
+            self.initialize(local, Purpose::Writing);
         }
         self.lend(local, |smith| smith.lifetime_marker("llvm.lifetime.end", local));
+    }
+
+    /// Writes some or all of a new object under a condition, which may be one that never holds.
+    fn initialize_on_some_paths(&mut self, pointer: Val) {
+        let Some(place) = pointer.place() else { return };
+        self.objects[place.object].tracked = Some(self.next_tracked());
+        if self.member_count(place.view) > 1 && self.dice.flip() {
+            self.tile(pointer, true);
+        }
+        let is_dead = self.sometimes(Feature::DeadCode);
+        let condition = if is_dead { self.never() } else { self.condition() };
+        self.provided(condition, |smith| {
+            smith.frame.known.dead |= is_dead;
+            let partial = smith.member_count(place.view) > 1 && smith.dice.flip();
+            smith.tile(pointer, partial);
+        });
     }
 
     /// Writes a few statements around a new object, reads it, and as a rule forgets it. If it is

@@ -23,6 +23,8 @@ pub struct Frame {
     pub outer_counter: Option<Val>,
     /// The latest choice of where to load or store, and what.
     pub location: Option<(Val, TypeId)>,
+    /// The destination and the length of the latest memory intrinsic.
+    pub span: Option<(Val, u32)>,
     /// What is known of every value returned so far; its type is `void` for none.
     pub result: Option<Val>,
     /// The number of statements around the current one, and the limit on it.
@@ -64,6 +66,7 @@ impl Frame {
             counter: None,
             outer_counter: None,
             location: None,
+            span: None,
             result: None,
             depth: 0,
             max_depth: 4,

@@ -67,7 +67,9 @@ impl Smith<'_> {
                     let shared = if overlaps { &mut overlapped } else { &mut apart };
                     self.buffer_argument(need, &mut input, shared)
                 }
-                Need::Anything if round + 1 == HINTS && self.rarely(Feature::LooseParameters) => {
+                Need::Anything
+                    if round + 1 == HINTS && self.sometimes(Feature::LooseParameters) =>
+                {
                     Scalar::Poison
                 }
                 Need::Anything

@@ -119,8 +119,10 @@ impl<'a> Smith<'a> {
         let function = self.frame.function;
         let functions = self.helpers.iter().map(|helper| helper.function).chain([function]);
         let size = functions.map(|id| self.shop.module.bodies[id].insts.len()).sum();
-        let hints = self.hints();
+        let mut hints = self.hints();
         if self.has(Feature::EdgePromises) && !self.may_spin {
+            // Each costs a run, and the fewer there are the more promises hold.
+            hints.truncate(3);
             self.promise(&hints);
         }
         Entry { function, hints, size }

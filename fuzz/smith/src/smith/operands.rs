@@ -79,7 +79,7 @@ impl Smith<'_> {
         {
             return val;
         }
-        if self.sometimes(Feature::LoadedOperands)
+        if (self.sometimes(Feature::LoadedOperands) || self.misbehaves())
             && let Some(val) = self.deeper(|smith| smith.load_of(ty, allowed))
         {
             return val;
