@@ -310,11 +310,11 @@ impl Scene {
         let mut placement = Placement { addresses: self.addresses.clone(), ..Placement::default() };
         let mut rng = SplitMix64::seed_from_u64(input.placement.into());
         let mut at_zero = Vec::new();
-        let mut place = |space: SpaceInfo, size: u64, align: u64| {
+        let mut place = |space: SpaceInfo, size: u64, align: u64, may_be_null: bool| {
             if input.placement == 0 {
                 return placement.addresses.take(&space, Region::Fixed, size, align.max(64), 64);
             }
-            if (space.object_at_zero || self.null_is_valid && space.number == AddrSpace(0))
+            if (space.object_at_zero || may_be_null && space.number == AddrSpace(0))
                 && !at_zero.contains(&space.store)
                 && size < 1 << 16
                 && space.reach() >= 24
@@ -334,14 +334,19 @@ impl Scene {
         for buffer in &input.buffers {
             let align = buffer.align.clamp(1, 1 << 32).next_power_of_two();
             placement.buffers.push(
-                place(spaces.info(buffer.space), buffer.contents.bytes.len() as u64, align)
-                    .ok_or(Limit::Memory)?,
+                place(
+                    spaces.info(buffer.space),
+                    buffer.contents.bytes.len() as u64,
+                    align,
+                    self.null_is_valid,
+                )
+                .ok_or(Limit::Memory)?,
             );
         }
         for variable in &self.variables {
             let size = variable.sizes[BEFORE].max(variable.sizes[AFTER]);
             let address = variable.fixed.then(|| {
-                place(spaces.info(variable.space), size, variable.align).ok_or(Limit::Memory)
+                place(spaces.info(variable.space), size, variable.align, false).ok_or(Limit::Memory)
             });
             placement.variables.push(address.transpose()?);
         }

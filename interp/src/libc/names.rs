@@ -92,6 +92,7 @@ fn described(name: &str) -> Option<(Libc, &'static str)> {
     }
     let (heap, stdio, string) = (Libc::Heap, Libc::Stdio, Libc::String);
     let compare = |bounded, stops_at_nul| Libc::Compare { bounded, stops_at_nul };
+    let name = undecorated(name);
     // Rust's allocator has its names mangled, with the plain one at the end.
     let name = name
         .rfind("__rust_")
@@ -181,6 +182,12 @@ fn described(name: &str) -> Option<(Libc, &'static str)> {
     })
 }
 
+/// A name without the version that Darwin's C library adds, as in `fwrite$UNIX2003`.
+fn undecorated(name: &str) -> &str {
+    let name = name.strip_prefix("\\01_").unwrap_or(name);
+    name.split('$').next().unwrap_or(name)
+}
+
 /// The modelled function that a call with these operands names.
 pub fn lookup(name: &str, args: &[Operand], result: &Operand) -> Option<Known> {
     let letter = |operand: &Operand| match operand.shape.fields[..] {
@@ -255,6 +262,7 @@ const PREFIXES: [&str; 17] = [
 pub fn is_known_to_llvm(name: &str, on_gpu: bool) -> bool {
     static OTHERS: LazyLock<FxHashSet<&str>> =
         LazyLock::new(|| OTHER_NAMES.split_whitespace().collect());
+    let name = undecorated(name);
     let is_listed =
         |name: &str| OTHERS.contains(name) || math(name).is_some() || described(name).is_some();
     is_listed(name)

@@ -46,7 +46,11 @@ impl Machine<'_> {
             }
             Builtin::InvariantStart => {
                 self.mark_invariant(&args[0], &args[1], true)?;
-                self.set_pointer(result, Word::int(0));
+                // The result means nothing but to `invariant.end`, and LLVM replaces it by poison.
+                self.set_pointer(
+                    result,
+                    if self.choices.covers_all() { Word::poison() } else { Word::int(0) },
+                );
             }
             Builtin::InvariantEnd => self.mark_invariant(&args[1], &args[2], false)?,
             Builtin::Assume => {

@@ -372,15 +372,21 @@ impl Machine<'_> {
             return Err(UbKind::NoReturn.into());
         }
         if let Some(promised) = frame.rare.as_ref().and_then(|rare| rare.returned.as_ref()) {
+            // The result may be a `bitcast` of the argument, whose lanes do not line up.
+            let is_alike = promised.len() == self.result.len();
             let pairs = || promised.iter().zip(&self.result);
-            if pairs().any(|(promised, given)| {
-                promised.is_defined() && given.is_defined() && promised.bits != given.bits
-            }) {
+            if is_alike
+                && pairs().any(|(promised, given)| {
+                    promised.is_defined() && given.is_defined() && promised.bits != given.bits
+                })
+            {
                 return Err(UbKind::Returned.into());
             }
-            if pairs().any(|(promised, given)| {
-                promised.state() != given.state() && !given.state().contains(State::POISON)
-            }) {
+            if !is_alike
+                || pairs().any(|(promised, given)| {
+                    promised.state() != given.state() && !given.state().contains(State::POISON)
+                })
+            {
                 self.suspect(UbKind::Returned);
             }
         }

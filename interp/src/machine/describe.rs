@@ -27,7 +27,13 @@ impl Machine<'_> {
             Some(Origin::Buffer(index)) => format!("buffer{index}"),
             Some(Origin::Stack(site)) => match module.bodies[site.function][site.inst].name {
                 Some(name) => format!("%{}", &module.ctx[name]),
-                None => Listing::new(module, site.function).value(site.inst.into()),
+                None => {
+                    let mut listings = self.listings.borrow_mut();
+                    listings
+                        .entry(site.function)
+                        .or_insert_with(|| Listing::new(module, site.function))
+                        .value(site.inst.into())
+                }
             },
             Some(Origin::Argument) => "a copied argument".to_owned(),
             Some(Origin::Heap) => "a heap object".to_owned(),

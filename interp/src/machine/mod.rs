@@ -16,11 +16,12 @@ mod stage;
 mod step;
 mod varargs;
 
-use std::rc::Rc;
+use std::{cell::RefCell, rc::Rc};
 
 use miscomp_core::{
     Release,
     ir::{AddrSpace, ApInt, BlockId, GlobalId, SecondaryMap},
+    text::Listing,
 };
 use rustc_hash::FxHashMap;
 
@@ -130,6 +131,8 @@ pub struct Machine<'m> {
     spill: Vec<Word>,
     arguments: Vec<Word>,
     scratch: Bytes,
+    /// The numbering of each function that has had an unnamed object described.
+    listings: RefCell<FxHashMap<GlobalId, Listing<'m>>>,
     pub(crate) ambient: Ambient,
     globals: SecondaryMap<GlobalId, Option<(u64, Word)>>,
     labels: FxHashMap<(GlobalId, BlockId), Word>,
@@ -162,6 +165,7 @@ impl<'m> Machine<'m> {
             spill: Vec::new(),
             arguments: Vec::new(),
             scratch: Bytes::default(),
+            listings: RefCell::default(),
             ambient: Ambient::default(),
             globals: SecondaryMap::new(),
             labels: FxHashMap::default(),

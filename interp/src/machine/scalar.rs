@@ -144,7 +144,7 @@ impl Machine<'_> {
     }
 
     /// A `bitcast` means a store and a load.
-    pub(super) fn bitcast(&mut self, value: &Operand, result: &Operand) {
+    pub fn bitcast(&mut self, value: &Operand, result: &Operand) {
         let (order, widens) = (self.memory.order, self.choices.covers_all());
         for field in value.shape.fields.iter().filter(|_| widens) {
             // The pieces of an address are no addresses.

@@ -119,11 +119,10 @@ impl Machine<'_> {
     }
 
     fn produce(&mut self, field: &Field, site: &CallSite, is_event: bool) -> Flow<Produced> {
-        if let Some(index) = site
-            .contract
-            .returned
-            .filter(|&index| site.args[index].shape.words == site.result.shape.words)
-        {
+        if let Some(index) = site.contract.returned.filter(|&index| {
+            (site.args[index].shape.words, site.args[index].width())
+                == (site.result.shape.words, site.result.width())
+        }) {
             return Ok(Produced::Argument(index));
         }
         if let Kind::Ptr(_) = field.kind {

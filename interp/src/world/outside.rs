@@ -446,6 +446,12 @@ impl Machine<'_> {
             };
             self.write(site.result.reg + field.word, &value);
         }
+        let returned = site.contract.returned.map(|index| &site.args[index]);
+        if let Some(arg) = returned.filter(|arg| {
+            arg.width() != site.result.width() && arg.shape.size == site.result.shape.size
+        }) {
+            self.bitcast(arg, &site.result);
+        }
         Ok(())
     }
 

@@ -49,6 +49,38 @@ fn a_broken_promise_leaves_constants_as_they_are() {
 }
 
 #[test]
+fn a_returned_argument_may_change_its_type() {
+    let call = "%r = call <4 x i8> @id(<2 x i16> <i16 1, i16 2>)";
+    pair("<4 x i8> ()").with("declare <4 x i8> @id(<2 x i16> returned)").refines(
+        &format!("{call}; ret <4 x i8> %r"),
+        &format!("{call}; ret <4 x i8> <i8 1, i8 0, i8 2, i8 0>"),
+    );
+}
+
+#[test]
+fn the_start_of_an_invariant_returns_nothing_to_rely_on() {
+    pair("ptr ()").refines(
+        "%a = alloca i8; %r = call ptr @llvm.invariant.start(i64 1, ptr %a); ret ptr %r",
+        "ret ptr poison",
+    );
+}
+
+#[test]
+fn a_global_is_never_null() {
+    let test = "null_pointer_is_valid | %r = icmp eq ptr @g, null; ret i1 %r";
+    pair("i1 ()").with("@g = global i8 0").refines(test, "null_pointer_is_valid | ret i1 false");
+}
+
+#[test]
+fn darwins_library_has_versioned_names() {
+    let context = "@s = constant [2 x i8] c\"a\\00\"; declare i32 @fprintf(ptr, ptr, ...); declare i32 @fputs$UNIX2003(ptr, ptr)";
+    pair("void (ptr noundef %f)").with(context).refines(
+        "call i32 (ptr, ptr, ...) @fprintf(ptr %f, ptr @s); ret void",
+        "call i32 @fputs$UNIX2003(ptr @s, ptr %f); ret void",
+    );
+}
+
+#[test]
 fn a_saved_stack_is_opaque() {
     is_not_reported(
         pair("ptr ()"),

@@ -1,7 +1,7 @@
 //! Programs are defined on their hints, and end.
 
 use miscomp_core::target::Target;
-use miscomp_interp::{Comparison, Options, Side, Verdict};
+use miscomp_interp::{Comparison, Effort, Options, Side, Verdict};
 use miscomp_smith::Program;
 
 use crate::generator;
@@ -15,6 +15,22 @@ pub fn is_decided(program: &Program, target: &Target) -> bool {
         .iter()
         .map(|hint| comparison.replay(entry.function, entry.function, hint).verdict);
     verdicts.any(|verdict| matches!(verdict, Verdict::Refines))
+}
+
+#[test]
+fn no_program_diverges_from_itself() {
+    let options = Options { effort: Effort { inputs: 8, ..Effort::QUICK }, ..Options::default() };
+    for name in Target::builtin_names() {
+        let (generator, target) = (generator(name), Target::builtin(name).unwrap());
+        for program in (0..60).map(|seed| generator.seeded(seed)) {
+            let (side, entry) =
+                (Side { module: &program.module, target: &target }, program.entry());
+            let verdict = Comparison::new(side, side, &options)
+                .check(entry.function, entry.function, &entry.hints)
+                .verdict;
+            assert!(!matches!(verdict, Verdict::Diverges(_)), "{name}: {verdict:#?}");
+        }
+    }
 }
 
 #[test]
