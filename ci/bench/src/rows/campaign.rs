@@ -29,9 +29,12 @@ const LIBRARY: &str = "--llvm rustc";
 const BATCH_SIZES: [usize; 6] = [4, 8, 16, 32, 64, 128];
 const CSMITH_PROGRAMS: u32 = 30;
 
+/// Reducing costs the same for each bug however long the campaign is, so it would swamp a short one.
 fn campaign(bench: &Bench, subject: &str, jobs: u32) -> String {
     let size = format!("--programs {} --seed {} --jobs {jobs}", bench.programs, bench.seed);
-    format!("miscomp fuzz {subject} --passes sroa --target x86_64 {size} --out found --format json")
+    format!(
+        "miscomp fuzz {subject} --passes sroa --target x86_64 {size} --no-reduce --out found --format json"
+    )
 }
 
 fn rate(cost: &Cost) -> Result<f64> {
