@@ -91,8 +91,8 @@ def has_cause(bug, case):
     text = sections(case)
     return all(
         bool(re.search(pattern.removeprefix("!"), text[section], re.S)) != pattern.startswith("!")
-        for section, patterns in CAUSES.get(bug.name, {}).items()
-        for pattern in patterns
+        for section in text
+        for pattern in CAUSES.get(bug.name, {}).get(section, [])
     )
 
 
@@ -122,4 +122,5 @@ class Judge:
         if run.returncode != 1:
             return False
         kinds = [finding["kind"] for finding in json.loads(run.stdout)["findings"]]
-        return any((kind == "miscompile") == bug.is_miscompile for kind in kinds)
+        either = CAUSES.get(bug.name, {}).get("also_crashes", False)
+        return any(either or (kind == "miscompile") == bug.is_miscompile for kind in kinds)
