@@ -25,11 +25,15 @@ impl Example {
     }
 
     /// Fuzzes the mistaken pass from the seed on the command line, and prints the reduced case.
+    /// Then fuzzes the fixed one.
     pub fn main(self) -> Result<ExitCode, Box<dyn Error>> {
         let seed = std::env::args().nth(1).map_or(Ok(1), |seed| seed.parse())?;
-        let report = self.fuzz(Version::Mistaken, seed, 20_000)?;
-        println!("{report}");
-        Ok(if report.verdict() == Verdict::Finding { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+        let mistaken = self.fuzz(Version::Mistaken, seed, 20_000)?;
+        println!("With the mistake:\n{mistaken}");
+        let fixed = self.fuzz(Version::Fixed, seed, 200)?;
+        println!("Without it:\n{fixed}");
+        let is_caught = (mistaken.verdict(), fixed.verdict()) == (Verdict::Finding, Verdict::Ok);
+        Ok(if is_caught { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
     /// The mistake is caught, and it is the only one.

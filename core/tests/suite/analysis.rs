@@ -21,10 +21,9 @@ proptest! {
     #[test]
     fn a_block_dominates_what_cannot_be_reached_without_it(graph in graphs()) {
         let (cfg, dominators) = analyse(&graph);
-        let reachable = reached(&graph, 0, None);
-        for a in 0..graph.len() {
+        for (a, is_reachable) in reached(&graph, 0, None).into_iter().enumerate() {
             let block = BlockId::new(a);
-            prop_assert_eq!(cfg.is_reachable(block), reachable[a]);
+            prop_assert_eq!(cfg.is_reachable(block), is_reachable);
             for (b, without) in reached(&graph, 0, Some(a)).into_iter().enumerate() {
                 prop_assert_eq!(dominators.dominates(block, BlockId::new(b)), !without);
             }
