@@ -36,9 +36,10 @@ impl Odds {
 
     fn level(&self, index: usize, richness: f32, dice: &mut Dice) -> u8 {
         let (odds, bits) = (self.0[index], dice.bits());
+        // What is nearly always wanted is wanted in quantity, however poor its theme.
+        let (richness, least) = if odds > 0.9 { (richness.max(1.0), 2) } else { (richness, 1) };
         let present = f32::from(bits as u16) < scale(odds, richness) * 65536.0;
-        // What is nearly always wanted is wanted in quantity.
-        let level = (1 + ((bits >> 16) % 3) as u8).max(1 + u8::from(odds > 0.9));
+        let level = (1 + ((bits >> 16) % 3) as u8).max(least);
         if present { level } else { 0 }
     }
 }

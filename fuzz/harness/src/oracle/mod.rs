@@ -81,18 +81,24 @@ impl Oracle {
         interrupt::check().map(|()| examined)
     }
 
-    /// Like [`Oracle::examine`], but where functions are independent, a failure of the subject is
-    /// traced to those that cause it, and the others are still judged.
-    pub fn examine_each(&self, before: &Arc<Module>, entries: &[Entry]) -> Result<Vec<Examined>> {
-        self.judge_each(before, self.transform(before)?, entries)
-    }
-
-    /// Like [`Oracle::examine_each`], once the subject has run on the whole module.
+    /// Judges what the subject made of the whole module. Where functions are independent, a failure
+    /// of the subject is traced to those that cause it, and the others are still judged.
     pub fn judge_each(
         &self,
         before: &Arc<Module>,
         outcome: Outcome,
         entries: &[Entry],
+    ) -> Result<Vec<Examined>> {
+        self.judge_parts(before, outcome, entries, &|part, _| self.transform(part))
+    }
+
+    /// `run` gets each part of the module, and the number of its entries.
+    fn judge_parts(
+        &self,
+        before: &Arc<Module>,
+        outcome: Outcome,
+        entries: &[Entry],
+        run: &dyn Fn(&Module, usize) -> Result<Outcome>,
     ) -> Result<Vec<Examined>> {
         let part_size = match outcome {
             _ if entries.len() == 1 || self.subject.scope() != Scope::Function => None,
@@ -107,7 +113,7 @@ impl Oracle {
             let roots: Vec<_> = part.iter().filter_map(Entry::id).collect();
             let module = Arc::new(before.extract(&roots));
             let part: Vec<_> = part.iter().map(|entry| entry.moved(before, &module)).collect();
-            examined.extend(self.examine_each(&module, &part)?);
+            examined.extend(self.judge_parts(&module, run(&module, part.len())?, &part, run)?);
         }
         // It may take several functions together to crash. Running out of time that way is no fault.
         if matches!(outcome, Outcome::Crash(_) | Outcome::Invalid { .. })
@@ -130,9 +136,10 @@ impl Oracle {
             hints: program.hints.clone(),
         };
         let mut entries: Vec<_> = programs.iter().map(entry).collect();
-        let outcome = uninterrupted(|| self.subject.run_batch(before, &self.target))?;
+        let outcome = self.screen(before, entries.len())?;
         if self.subject.scope() == Scope::Function {
-            return self.judge_each(before, outcome, &entries);
+            let screen = |part: &Module, programs| self.screen(part, programs);
+            return self.judge_parts(before, outcome, &entries, &screen);
         }
         entries.insert(0, Entry::Initializers);
         let gravity = |examined: &Examined| match &examined.conclusion {
@@ -181,6 +188,14 @@ impl Oracle {
     /// Runs the subject.
     pub fn transform(&self, before: &Module) -> Result<Outcome> {
         uninterrupted(|| self.subject.run(before, &self.target))
+    }
+
+    /// Runs the subject as cheaply as it can be. Only the failure of a single program is detailed.
+    fn screen(&self, before: &Module, programs: usize) -> Result<Outcome> {
+        match uninterrupted(|| self.subject.run_batch(before, &self.target))? {
+            Outcome::Crash(_) | Outcome::Invalid { .. } if programs == 1 => self.transform(before),
+            outcome => Ok(outcome),
+        }
     }
 
     /// Judges what the subject made of `before`.

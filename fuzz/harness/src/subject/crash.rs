@@ -15,10 +15,15 @@ const ENDLESS_TRACE: usize = 250;
 /// How glibc's allocator starts its last words.
 const HEAP_COMPLAINTS: [&str; 6] =
     ["free(): ", "malloc(): ", "realloc(): ", "munmap_chunk(): ", "corrupted ", "double free "];
+const HEAP_CORRUPTION: &str = "heap corruption";
 
 /// The finding that a failed run is.
 pub(super) fn outcome(run: &Run) -> Outcome {
     let site = match run.end {
+        // LLVM's crash handler can get stuck on the heap that the fault has damaged.
+        End::TimedOut if run.log.contains("Stack dump:") => {
+            stated(&run.log).unwrap_or_else(|| HEAP_CORRUPTION.to_owned())
+        }
         End::TimedOut => return Outcome::Hang,
         End::OutOfMemory => "memory limit exceeded".to_owned(),
         End::Flooded => "output without end".to_owned(),
@@ -69,7 +74,7 @@ fn stated(log: &str) -> Option<String> {
         }
         // The allocator notices it long after the fault, in whatever code happens to run.
         if HEAP_COMPLAINTS.iter().any(|complaint| line.starts_with(complaint)) {
-            return Some("heap corruption".to_owned());
+            return Some(HEAP_CORRUPTION.to_owned());
         }
         Some(format!("LLVM ERROR: {}", gist(line.split_once("LLVM ERROR: ")?.1)))
     })

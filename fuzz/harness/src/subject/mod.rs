@@ -41,7 +41,8 @@ pub trait Subject: Send + Sync {
     fn transform(&self, module: &Module, target: &Target) -> Result<Outcome, SubjectError>;
 
     /// The same for a campaign's batches, whose findings are all confirmed through `transform`. It
-    /// may leave out what only serves people, and the subject's own check of its input.
+    /// may leave out what only serves people, the details of a failure, and the subject's own check
+    /// of its input, and it may call a run a hang sooner.
     fn screen(&self, module: &Module, target: &Target) -> Result<Outcome, SubjectError> {
         self.transform(module, target)
     }

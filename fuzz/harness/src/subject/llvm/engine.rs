@@ -4,6 +4,7 @@ use std::{
     ffi::OsString,
     path::{Path, PathBuf},
     sync::Arc,
+    time::Duration,
 };
 
 use miscomp_core::Release;
@@ -18,6 +19,9 @@ use crate::subject::{
     process::{Invocation, Pool, Run, Work},
     shell,
 };
+
+/// A batch takes a library some milliseconds, and this leaves room for a busy machine.
+const LEAST_PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub(in crate::subject) struct Engine {
@@ -160,6 +164,7 @@ impl Engine {
             machine,
             options,
             keep_names: true,
+            trace_crash: true,
             verify_input: true,
             verify_output: true,
         }
@@ -171,9 +176,24 @@ impl Engine {
     }
 
     pub fn run(&self, job: &Job<'_>, keep_log: bool) -> Result<Run, SubjectError> {
+        self.run_within(self.limits, job, keep_log)
+    }
+
+    /// Gives a library only part of its time, so that meeting a hang again and again costs less.
+    pub fn run_impatiently(&self, job: &Job<'_>) -> Result<Run, SubjectError> {
+        let timeout = (self.limits.timeout / 10).max(LEAST_PATIENCE).min(self.limits.timeout);
+        self.run_within(Limits { timeout, ..self.limits }, job, false)
+    }
+
+    fn run_within(
+        &self,
+        limits: Limits,
+        job: &Job<'_>,
+        keep_log: bool,
+    ) -> Result<Run, SubjectError> {
         match &self.install.library {
             Some(library) if !self.uses_tool(job.action) => {
-                self.pool.run(Work::Library { library, job: job.clone() }, self.limits, keep_log)
+                self.pool.run(Work::Library { library, job: job.clone() }, limits, keep_log)
             }
             _ => self.run_tool(job, keep_log),
         }

@@ -15,6 +15,8 @@ pub struct Job<'a> {
     pub options: Vec<String>,
     /// Whether a library gives names to the values that passes create. `opt` always does.
     pub keep_names: bool,
+    /// Whether a library prints its stack when it crashes, which takes longer than most jobs.
+    pub trace_crash: bool,
     /// `opt` does so in any case.
     pub verify_input: bool,
     pub verify_output: bool,

@@ -1,7 +1,9 @@
 //! Finds the files of an LLVM.
 
 use std::{
-    env, fs,
+    env,
+    ffi::OsStr,
+    fs,
     io::Read,
     path::{Path, PathBuf},
     process::Command,
@@ -68,6 +70,7 @@ impl Install {
             // Only a folder of its own holds this release's library and no other.
             let is_own = root.to_string_lossy().contains(&release.to_string());
             let library = library_in(&root.join("lib")).filter(|_| is_own);
+            let library = library.or_else(|| library_linked_by(&opt));
             Some(Self { library, opt: Some(opt) })
         };
         let from_config = || Self::in_folder(&answer(suffixed("llvm-config")?, "--prefix")?);
@@ -106,6 +109,7 @@ impl Install {
         let library = ["lib", "lib64", ""].iter().find_map(|name| library_in(&folder.join(name)));
         let opt = ["bin/opt", "opt"].map(|name| folder.join(name));
         let opt = opt.into_iter().find(|opt| opt.is_file());
+        let library = library.or_else(|| library_linked_by(opt.as_ref()?));
         (library.is_some() || opt.is_some()).then_some(Self { library, opt })
     }
 }
@@ -130,8 +134,8 @@ fn default_toolchain() -> Option<PathBuf> {
     Some(home.join("toolchains").join(name)).filter(|toolchain| is_proxy && toolchain.is_dir())
 }
 
-/// The one line that a tool prints.
-fn answer(tool: impl AsRef<Path>, question: &str) -> Option<PathBuf> {
+/// What a tool prints.
+fn answer(tool: impl AsRef<Path>, question: impl AsRef<OsStr>) -> Option<PathBuf> {
     let output = Command::new(tool.as_ref()).arg(question).output().ok()?;
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().into())
 }
@@ -141,6 +145,14 @@ fn library_in(folder: &Path) -> Option<PathBuf> {
     let files = fs::read_dir(folder).ok()?.flatten().map(|entry| entry.path());
     let libraries = files.filter(|file| is_library_name(file) && is_binary(file));
     libraries.min_by_key(|library| (library.as_os_str().len(), library.clone()))
+}
+
+/// The libLLVM that `opt` loads. Debian keeps it among the system's libraries, and only some
+/// releases link to it from their own folder.
+fn library_linked_by(opt: &Path) -> Option<PathBuf> {
+    let listing = answer("ldd", opt)?;
+    let path = |line: &str| Some(PathBuf::from(line.split_once(" => ")?.1.rsplit_once(" (")?.0));
+    listing.to_str()?.lines().filter_map(path).find(|path| is_library_name(path))
 }
 
 fn is_library_name(path: &Path) -> bool {

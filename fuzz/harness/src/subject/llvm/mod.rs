@@ -8,6 +8,7 @@ mod locate;
 mod plan;
 mod reply;
 mod session;
+mod signals;
 mod spelling;
 mod steps;
 mod syntax;
@@ -67,20 +68,19 @@ impl Pipeline {
         self.engine.job(input, self.plan.action(), self.engine.machine_for(module, target))
     }
 
+    /// Has `run` do the job for `module`, and reads the output.
     fn apply(
         &self,
         module: &Module,
         target: &Target,
-        is_screening: bool,
+        run: impl FnOnce(Job<'_>) -> Result<Result<Vec<u8>, Outcome>, SubjectError>,
     ) -> Result<Outcome, SubjectError> {
         let input = text::print(module, self.engine.release);
-        let keep_names = !is_screening || self.engine.release < SAFE_WITHOUT_NAMES;
-        let job =
-            Job { keep_names, verify_input: !is_screening, ..self.job(&input, module, target) };
+        let job = self.job(&input, module, target);
         if let Some(misfit) = self.plan.misfit(job.machine) {
             return Ok(Outcome::Refused(misfit));
         }
-        let mut outcome = match self.engine.output(&job)? {
+        let mut outcome = match run(job)? {
             Ok(output) if output.is_empty() => {
                 Outcome::Invalid { message: "LLVM printed no module".to_owned(), text: None }
             }
@@ -88,7 +88,7 @@ impl Pipeline {
             Err(failure) => failure,
         };
         if let Outcome::Transformed { module } = &mut outcome
-            && self.engine.uses_tool(job.action)
+            && self.engine.uses_tool(self.plan.action())
         {
             let added = ["target-cpu", "target-features"].into_iter();
             added.filter(|key| !input.contains(key)).for_each(|key| remove_attribute(module, key));
@@ -99,11 +99,15 @@ impl Pipeline {
 
 impl Subject for Pipeline {
     fn transform(&self, module: &Module, target: &Target) -> Result<Outcome, SubjectError> {
-        self.apply(module, target, false)
+        self.apply(module, target, |job| self.engine.output(&job))
     }
 
     fn screen(&self, module: &Module, target: &Target) -> Result<Outcome, SubjectError> {
-        self.apply(module, target, true)
+        let keep_names = self.engine.release < SAFE_WITHOUT_NAMES;
+        self.apply(module, target, |job| {
+            let job = Job { keep_names, trace_crash: false, verify_input: false, ..job };
+            self.engine.run_impatiently(&job).map(reply::output)
+        })
     }
 
     fn name(&self) -> String {

@@ -14,6 +14,7 @@ use super::{
     job::{Action, Job, Machine},
     library::{Api, Library, Ref},
     reply::{BROKEN_INPUT, BROKEN_OUTPUT, NO_MACHINE},
+    signals::SilentCrashes,
 };
 
 // Values of the C API's enums.
@@ -49,6 +50,7 @@ impl<'a> Session<'a> {
 
     /// The output of the job, or what its tool would print before it fails.
     pub fn run(&mut self, job: &Job<'_>) -> Result<Vec<u8>, String> {
+        let _silence = (!job.trace_crash).then(SilentCrashes::begin);
         // The levels are those of `llc` and `opt`.
         let level = if job.is_codegen() { LEVEL_DEFAULT } else { LEVEL_NONE };
         let machine = match job.machine.map(|machine| self.machine(machine, level)) {
