@@ -492,7 +492,8 @@ pub struct Bulk {
     /// The classes of the two spaces, if no promise calls for a closer look.
     pub classes: Option<[u32; 2]>,
     pub volatile: bool,
-    pub atomic: bool,
+    /// The size of each access, if they are atomic.
+    pub element: Option<u64>,
     pub tail: bool,
     pub tag: TagId,
     /// `!tbaa.struct`: offset, size and tag.

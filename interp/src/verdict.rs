@@ -154,6 +154,8 @@ pub enum UbKind {
     WriteToConstant,
     #[strum(to_string = "overlapping `memcpy`")]
     OverlappingCopy,
+    #[strum(to_string = "length that is no multiple of the element size")]
+    PartialElement,
     #[strum(to_string = "invalid `free`")]
     InvalidFree,
     #[strum(to_string = "invalid call")]

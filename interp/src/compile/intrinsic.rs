@@ -301,7 +301,7 @@ impl Compiler<'_, '_> {
                     classes: None,
                     aligns: [0, 1].map(|index| align(index).unwrap_or(1)),
                     volatile: !atomic && self.immediate(call, 3) == 1,
-                    atomic,
+                    element: atomic.then(|| self.immediate(call, 3)),
                     tail: call.tail == Some(TailKind::Tail),
                     tag: aliasing.tag,
                     members: self.member_tags(id),
@@ -311,6 +311,7 @@ impl Compiler<'_, '_> {
                     self.program.role == Role::Before && (bulk.tail || !bulk.members.is_empty());
                 if family != "memset"
                     && !bulk.volatile
+                    && !atomic
                     && bulk.tag == TagId::NONE
                     && bulk.scopes.is_none()
                     && !is_watched

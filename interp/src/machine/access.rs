@@ -302,12 +302,15 @@ impl Machine<'_> {
     ) -> Flow<Reached> {
         let (address, space) =
             (self.address(pointer.reg, pointer.width())?, self.space_of(pointer));
-        let Bulk { aligns, volatile, atomic, tag, .. } = *bulk;
+        let Bulk { aligns, volatile, element, tag, .. } = *bulk;
+        if element.is_some_and(|element| !size.is_multiple_of(element)) {
+            return Err(UbKind::PartialElement.into());
+        }
         let intent = Intent {
             size,
             align: aligns[usize::from(!write)].max(1),
             write,
-            atomic,
+            atomic: element.is_some(),
             volatile,
             invariant: false,
             tag,

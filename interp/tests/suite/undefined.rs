@@ -27,6 +27,10 @@ fn each_kind_is_named() {
             "%a = alloca i32; %b = getelementptr i8, ptr %a, i64 1; call void @llvm.memcpy(ptr %a, ptr %b, i64 2, i1 false)",
             "overlapping",
         ),
+        (
+            "%a = alloca i32; call void @llvm.memset.element.unordered.atomic(ptr align 2 %a, i8 0, i32 3, i32 2)",
+            "no multiple of the element size",
+        ),
         ("%p = call ptr @malloc(i64 1); call void @free(ptr %p); load i8, ptr %p", "dead object"),
         (
             "%p = call ptr @malloc(i64 1); call void @free(ptr %p); call void @free(ptr %p)",

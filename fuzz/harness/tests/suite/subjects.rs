@@ -233,6 +233,34 @@ fn bitcode_goes_through_the_subjects_llvm() {
 }
 
 #[test]
+fn a_switch_is_lowered_before_a_pass_that_cannot_take_it() {
+    let with_switch = "define i8 @f(i8 %x) {
+        switch i8 %x, label %other [i8 0, label %zero]
+      zero:
+        br label %other
+      other:
+        %result = phi i8 [1, %0], [2, %zero]
+        ret i8 %result
+    }";
+    for spec in [14, 22].map(release).into_iter().flatten() {
+        let subject = spec.open("structurizecfg", None).unwrap();
+        let after = printed(run(&*subject, "x86_64", with_switch));
+        assert!(after.contains("icmp eq i8 %x, 0"), "{after}");
+        let (plain, target) = module_for("x86_64", THROUGH_MEMORY);
+        assert!(subject.run_line(&plain, &target).unwrap().contains("-passes=structurizecfg "));
+    }
+}
+
+#[test]
+fn the_library_of_each_installed_release_is_found() {
+    let library = rustc().map(|spec| spec.open("sroa", None).unwrap().batch_size());
+    for spec in [14, 15, 16, 19, 22].map(release).into_iter().flatten() {
+        let batch_size = spec.open("sroa", None).unwrap().batch_size();
+        assert!(library.is_none_or(|library| library == batch_size), "{spec:?} starts `opt`");
+    }
+}
+
+#[test]
 fn a_command_may_write_bitcode_and_its_misuse_is_no_finding() {
     if !has_llvm("16") || !has_llvm("rustc") {
         return;

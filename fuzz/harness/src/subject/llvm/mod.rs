@@ -17,7 +17,7 @@ use std::{sync::Arc, time::Duration};
 
 use miscomp_core::{
     Release,
-    ir::{Attr, Module},
+    ir::{Attr, Body, InstKind, Module},
     target::Target,
     text,
 };
@@ -53,7 +53,8 @@ pub(super) fn open(
         return Ok(Arc::new(EmitData::open(engine, target)?));
     }
     let plan = Plan::new(&engine, passes, target)?;
-    Ok(Arc::new(Pipeline { engine, passes: passes.to_owned(), plan }))
+    let lowering_plan = plan.with_lowered_branches(engine.release);
+    Ok(Arc::new(Pipeline { engine, passes: passes.to_owned(), plan, lowering_plan }))
 }
 
 #[derive(Clone)]
@@ -61,11 +62,26 @@ struct Pipeline {
     engine: Engine,
     passes: String,
     plan: Plan,
+    /// For modules with a `switch` or an `invoke`, if some pass cannot take those.
+    lowering_plan: Option<Plan>,
 }
 
 impl Pipeline {
+    fn plan_for(&self, module: &Module) -> &Plan {
+        let needs_lowering = |body: &Body| {
+            let mut kinds = body.placed().map(|(_, inst)| &body[inst].kind);
+            kinds.any(|kind| matches!(kind, InstKind::Switch { .. } | InstKind::Invoke { .. }))
+        };
+        let lowering = self.lowering_plan.as_ref();
+        lowering.filter(|_| module.bodies.values().any(needs_lowering)).unwrap_or(&self.plan)
+    }
+
     fn job<'a>(&'a self, input: &'a str, module: &'a Module, target: &'a Target) -> Job<'a> {
-        self.engine.job(input, self.plan.action(), self.engine.machine_for(module, target))
+        self.engine.job(
+            input,
+            self.plan_for(module).action(),
+            self.engine.machine_for(module, target),
+        )
     }
 
     /// Has `run` do the job for `module`, and reads the output.
@@ -146,7 +162,7 @@ impl Subject for Pipeline {
 
     fn steps(&self, module: &Module, target: &Target) -> Result<Vec<Step>, SubjectError> {
         let input = text::print(module, self.engine.release);
-        steps::steps(&self.engine, &self.job(&input, module, target), &self.plan.passes)
+        steps::steps(&self.engine, &self.job(&input, module, target), &self.plan_for(module).passes)
     }
 
     fn disassemble(&self, bitcode: &[u8]) -> Result<String, SubjectError> {

@@ -1,6 +1,6 @@
 //! Works out how an LLVM runs the passes that the user named, by trying them on a tiny module.
 
-use miscomp_core::target::Target;
+use miscomp_core::{Release, target::Target};
 
 use super::{
     engine::Engine,
@@ -67,6 +67,12 @@ impl Plan {
 
     fn of(passes: Passes, scope: Scope, is_legacy: bool) -> Self {
         Self { text: passes.to_string(), passes, scope, is_legacy }
+    }
+
+    /// The same after passes that turn every terminator into a `br`, if it needs that.
+    pub fn with_lowered_branches(&self, release: Release) -> Option<Self> {
+        let passes = spelling::with_lowered_branches(&self.passes, release)?;
+        Some(Self::of(passes, self.scope, false)).filter(|_| !self.is_legacy)
     }
 
     /// Why the passes must not be run for this machine.

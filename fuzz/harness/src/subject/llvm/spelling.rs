@@ -25,6 +25,9 @@ const NEED_MEMORY_SSA: [&str; 2] = ["licm", "lnicm"];
 /// Passes that crash unless `require<profile-summary>` ran before them.
 pub(super) const NEED_PROFILE_SUMMARY: [&str; 2] = ["codegenprepare", "select-optimize"];
 
+/// Passes that know no terminators but `br`, `ret` and `unreachable`, and only assert that.
+const NEED_PLAIN_BRANCHES: [&str; 2] = ["structurizecfg", "fix-irreducible"];
+
 /// Passes of the code generator that crash without a target machine.
 const NEED_MACHINE: [&str; 15] = [
     "atomic-expand",
@@ -65,6 +68,21 @@ pub(super) fn misfit(passes: &Passes, is_legacy: bool, triple: Option<&str>) -> 
             && !triple.is_some_and(|triple| triple.starts_with(needed))
     })?;
     Some(format!("the passes are for `{needed}` targets only"))
+}
+
+/// The passes for a module with a `switch` or an `invoke`, if they must be other ones.
+pub(super) fn with_lowered_branches(passes: &Passes, release: Release) -> Option<Passes> {
+    let lower = |pass: &Pass| {
+        let mut pass = pass.clone();
+        let nested = pass.nested.as_ref().and_then(|it| with_lowered_branches(it, release));
+        pass.nested = nested.or(pass.nested);
+        let is_picky = NEED_PLAIN_BRANCHES.contains(&&*pass.name);
+        let names = ["lower-invoke", "lower-switch"].into_iter().filter(|_| is_picky);
+        let mut lowering: Vec<Pass> = names.map(Pass::parse).collect();
+        lowering.iter_mut().for_each(|pass| respell(pass, release));
+        lowering.into_iter().chain([pass])
+    };
+    passes.mentions(&NEED_PLAIN_BRANCHES).then(|| Passes(passes.0.iter().flat_map(lower).collect()))
 }
 
 pub(super) fn adapt(passes: &mut Passes, release: Release) {
