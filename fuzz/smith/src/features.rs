@@ -179,6 +179,8 @@ features! {
         TwinArms: Branches, 25;
         Irreducible: Branches, 18;
         UnreachableBlocks: Branches, 8;
+        /// Blocks and the entries of phis stand in any order.
+        Disorder: Branches, 30;
         /// A loop's header branches on a flag that its latch set.
         FlagExits: Branches, 15;
         LongLoops: Loops, 12;

@@ -30,7 +30,7 @@ impl Odds {
     /// what should stop a transformation is where it goes wrong.
     pub fn scaled(factor: impl Fn(usize) -> f32) -> Self {
         Self(std::array::from_fn(|index| {
-            scale(f32::from(FEATURES[index].1) / 100.0, factor(index).max(0.7)).min(0.98)
+            scale(f32::from(FEATURES[index].1) / 100.0, factor(index).max(0.7)).min(0.99)
         }))
     }
 

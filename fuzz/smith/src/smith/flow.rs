@@ -89,6 +89,22 @@ impl Smith<'_> {
         self.frame.open_labels.truncate(outer);
     }
 
+    /// Shuffles what has no meaningful order in a finished function. Passes walk it in that order.
+    pub(super) fn disorder(&mut self) {
+        if !self.has(Feature::Disorder) {
+            return;
+        }
+        let (dice, body) = (&mut self.dice, &mut self.shop.module.bodies[self.frame.function]);
+        if dice.flip() {
+            dice.shuffle(&mut body.order[1..]);
+        }
+        for inst in body.insts.values_mut() {
+            if let InstKind::Phi(incoming) = &mut inst.kind {
+                dice.shuffle(incoming);
+            }
+        }
+    }
+
     /// Starts the block of `label`, and returns the edges to it, unless there is only one.
     pub fn enter(&mut self, label: LabelId) -> Vec<Edge> {
         let mut edges = self.enter_keeping_edges(label, false);

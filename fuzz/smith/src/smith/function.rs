@@ -134,6 +134,7 @@ impl Smith<'_> {
     pub fn finish_function(&mut self) -> Val {
         self.ret();
         self.observe_unused();
+        self.forked(Self::disorder);
         let result = self.frame.result.expect("it has returned");
         let params: SmallVec<[_; 8]> = self.frame.params.iter().map(|param| param.val).collect();
         let signature = self.signature(result.ty, &params);
