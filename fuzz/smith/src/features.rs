@@ -133,6 +133,8 @@ features! {
         LooseParameters: Hazards, 20;
 
         Locals: Memory, 75;
+        /// The first object, which gets most accesses, is a local.
+        LocalFirst: Memory, 40;
         Globals: Memory, 30;
         Buffers: Memory, 45;
         /// The caller's buffers overlap.

@@ -66,7 +66,7 @@ impl Genome {
 
     fn with_profile(profile: Profile, source: Option<SourceId>, dice: &mut Dice) -> Self {
         let most =
-            dice.pick(if source.is_some() { &[2, 3, 4, 8] } else { &[6, 10, 16, 24, 40, 64] });
+            dice.pick(if source.is_some() { &[2, 3, 4, 8] } else { &[8, 12, 16, 24, 40, 64] });
         let genes = (0..dice.between(most / 2, most)).map(|_| Gene::draw(dice)).collect();
         Self { profile, seed: dice.bits(), genes, source, serial: dice.bits(), parent: None }
     }

@@ -42,6 +42,9 @@ impl Smith<'_> {
     }
 
     fn origin(&mut self, purpose: Purpose) -> Origin {
+        if self.objects.is_empty() && self.has(Feature::LocalFirst) {
+            return Origin::Local;
+        }
         let home = self.forked(|smith| smith.any_home(purpose));
         let origins = [
             (Feature::Locals, Origin::Local),
