@@ -133,8 +133,11 @@ impl Memory<'_> {
         if object.life == Life::Dead {
             return Err(Violation { kind: UbKind::DeadObject, place });
         }
-        let exact = object.offset_of(location) == Some(offset as u64);
-        if !exact || (offset as u64).checked_add(size).is_none_or(|end| end > object.size.into()) {
+        // A cast to a narrower space may have cut off all but a plausible offset.
+        if object.offset_of(location) != Some(offset as u64) && offset >= 0 {
+            return Err(UbKind::WildAccess.into());
+        }
+        if offset < 0 || (offset as u64).saturating_add(size) > object.size.into() {
             return Err(Violation { kind: UbKind::OutOfBounds, place });
         }
         let (offset, through_integer) = (offset as u64, pointer.prov() == Prov::BYTES);

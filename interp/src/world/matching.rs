@@ -409,6 +409,15 @@ fn spell(byte: Byte) -> String {
     match byte.mask {
         0xff if byte.is_poison() => "poison".to_owned(),
         0xff if byte.state.contains(State::VARIES) => "undef".to_owned(),
-        _ => format!("0x{}", hex(byte)),
+        0 | 0x0f | 0xf0 | 0xff => format!("0x{}", hex(byte)),
+        // Hex digits would hide the bits that are known.
+        _ => {
+            let open = if byte.is_poison() { 'P' } else { '?' };
+            let digit = |bit: u8| match (byte.mask >> bit & 1, byte.data >> bit & 1) {
+                (0, value) => char::from(b'0' + value),
+                _ => open,
+            };
+            format!("0b{}", (0..8).rev().map(digit).collect::<String>())
+        }
     }
 }

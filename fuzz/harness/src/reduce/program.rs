@@ -121,6 +121,9 @@ impl Scale<'_> {
             self.attributes(&call.attrs);
             self.cost.clutter += count([call.convention.is_some(), call.tail.is_some()]);
             self.cost.clutter += 8 + call.bundles.len() as u64;
+            // Enough to pay for the declaration of `memcpy`.
+            let callee = self.module.ctx.as_global(call.callee).map(|id| self.module.name_of(id));
+            self.cost.clutter += count([callee.map(intrinsic_base) == Some("llvm.memmove")]) * 64;
         }
     }
 
