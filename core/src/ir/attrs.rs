@@ -180,4 +180,43 @@ impl MemoryEffects {
         let target = [access; 2];
         Self { argument: access, inaccessible: access, errno: access, target, other: access }
     }
+
+    /// What one attribute of a function allows, in the spelling of any release, if it is about that.
+    pub fn allowed_by(attr: &Attr) -> Option<Self> {
+        let (none, all) = (Self::uniform(ModRef::empty()), ModRef::all());
+        Some(match *attr {
+            Attr::Memory(allowed) => allowed,
+            Attr::Flag(AttrFlag::ArgMemOnly) => Self { argument: all, ..none },
+            Attr::Flag(AttrFlag::InaccessibleMemOnly) => Self { inaccessible: all, ..none },
+            Attr::Flag(AttrFlag::InaccessibleOrArgMemOnly) => {
+                Self { argument: all, inaccessible: all, ..none }
+            }
+            Attr::Flag(flag) => Self::uniform(ModRef::allowed_by(flag)?),
+            _ => return None,
+        })
+    }
+
+    /// What both allow.
+    #[must_use]
+    pub fn intersection(self, with: Self) -> Self {
+        Self {
+            argument: self.argument & with.argument,
+            inaccessible: self.inaccessible & with.inaccessible,
+            errno: self.errno & with.errno,
+            target: [0, 1].map(|index| self.target[index] & with.target[index]),
+            other: self.other & with.other,
+        }
+    }
+}
+
+impl ModRef {
+    /// What `readnone`, `readonly` or `writeonly` allows.
+    pub fn allowed_by(flag: AttrFlag) -> Option<Self> {
+        match flag {
+            AttrFlag::ReadNone => Some(Self::empty()),
+            AttrFlag::ReadOnly => Some(Self::READ),
+            AttrFlag::WriteOnly => Some(Self::WRITE),
+            _ => None,
+        }
+    }
 }

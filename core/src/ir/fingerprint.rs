@@ -1,7 +1,7 @@
 //! Hashes of what code means, which can be compared between modules.
 //!
 //! They are blind to the names of values, blocks and types, to the order of attributes, to debug
-//! information, and to the several spellings of one constant. The names of globals count.
+//! information, and to the several spellings of one constant or attribute. The names of globals count.
 
 use std::{
     hash::{BuildHasher, Hash, Hasher},
@@ -172,6 +172,7 @@ impl<'m> Fingerprints<'m> {
     }
 
     fn constant(&mut self, id: ConstId) -> u64 {
+        let id = self.without_zero_offsets(id);
         if self.constants[id] == 0 {
             let (module, ty) = (self.module, self.module.ctx[id].ty);
             let state = &mut FxHasher::default();
@@ -218,6 +219,19 @@ impl<'m> Fingerprints<'m> {
         self.constants[id]
     }
 
+    fn without_zero_offsets(&self, id: ConstId) -> ConstId {
+        let ctx = &self.module.ctx;
+        if let ConstKind::Expr(expr) = &ctx[id].kind
+            && let InstKind::Gep { base: Value::Const(base), indices, .. } = &expr.kind
+            && indices.iter().all(|&index| ctx.as_int(index).is_some_and(ApInt::is_zero))
+            && ctx.as_global(*base).is_some()
+            && expr.in_range.is_none()
+        {
+            return *base;
+        }
+        id
+    }
+
     /// `Zero`, `Undef` or `Poison`, if that fills the whole constant.
     fn filler(&self, id: ConstId) -> Option<ConstKind> {
         match &self.module.ctx[id].kind {
@@ -230,6 +244,12 @@ impl<'m> Fingerprints<'m> {
             }
             kind @ (ConstKind::Undef | ConstKind::Poison) => Some(kind.clone()),
             ConstKind::Splat(lane) => self.filler(*lane),
+            ConstKind::Expr(expr) => match expr.kind {
+                InstKind::Cast { op: CastOp::IntToPtr, value } => {
+                    self.filler(value.as_const()?).filter(|filler| *filler == ConstKind::Zero)
+                }
+                _ => None,
+            },
             ConstKind::Aggregate(members) => {
                 let mut fillers = members.iter().map(|&member| self.filler(member));
                 let first = fillers.next().unwrap_or(Some(ConstKind::Zero))?;
@@ -252,10 +272,15 @@ impl<'m> Fingerprints<'m> {
 
     fn attributes(&mut self, Attributes { function, result, params }: &Attributes) -> u64 {
         let sets = (0u32..).zip([function, result].into_iter().chain(params));
-        let mut sum = 0u64;
+        let effects = self.module.ctx[*function].iter().filter_map(MemoryEffects::allowed_by);
+        let mut sum = hash(effects.reduce(MemoryEffects::intersection));
         for (position, &set) in sets {
             for attr in self.module.ctx[set].iter() {
                 let attr = match attr {
+                    _ if position == 0 && MemoryEffects::allowed_by(attr).is_some() => continue,
+                    Attr::Flag(AttrFlag::NoCapture) => {
+                        hash(Attr::Captures { other: Captures::empty(), result: Captures::empty() })
+                    }
                     Attr::Typed(kind, ty) => hash((kind, self.ty(*ty))),
                     Attr::String { key: name, value: text } | Attr::Other { name, args: text } => {
                         hash((&self.module.ctx[*name], self.text(*text).unwrap_or("")))

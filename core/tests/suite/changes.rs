@@ -91,10 +91,20 @@ fn names_and_spellings_are_no_change() {
         ("%pair", "%couple"),
         ("<i8 5, i8 5>", "splat (i8 5)"),
         ("%pair zeroinitializer", "%pair { i8 0, ptr null }"),
+        ("%pair zeroinitializer", "%pair { i8 0, ptr inttoptr (i64 0 to ptr) }"),
         ("nounwind \"key\"=\"value\"", "\"key\"=\"value\" nounwind"),
     ] {
         assert_eq!(affected(from, to), [""; 0], "{to}");
     }
+}
+
+#[test]
+fn the_old_spelling_of_an_attribute_is_no_change() {
+    let print = |line: &str| miscomp_core::text::parse(line).unwrap().fingerprint();
+    let old = print("declare void @f(ptr nocapture) argmemonly writeonly");
+    assert_eq!(old, print("declare void @f(ptr captures(none)) memory(argmem: write)"));
+    assert_ne!(old, print("declare void @f(ptr captures(none)) memory(write)"));
+    assert_ne!(old, print("declare void @f(ptr captures(address)) memory(argmem: write)"));
 }
 
 #[test]

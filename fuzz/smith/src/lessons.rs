@@ -63,7 +63,9 @@ impl Lessons {
             let error = (variance * (1.0 / with + 1.0 / (programs - with))).sqrt();
             let sure = (gain.abs() - DOUBT * error).max(0.0).copysign(gain);
             let (share, floor) = (with / programs, mean / 16.0 + f32::EPSILON);
-            let ratio = (mean + sure * (1.0 - share)).max(floor) / (mean - sure * share).max(floor);
+            // Odds tell rewards apart near the top as well as near the bottom.
+            let odds = |reward: f32| reward.max(floor) / (1.0 - reward).max(floor);
+            let ratio = odds(mean + sure * (1.0 - share)) / odds(mean - sure * share);
             (ratio * ratio) * (ratio * ratio) * ratio
         })
     }

@@ -31,8 +31,13 @@ pub struct Surprise {
 }
 
 impl Novelty {
-    /// Counts the differences between two versions of a function and of what it calls.
-    pub fn record(&mut self, before: (&Module, GlobalId), after: (&Module, GlobalId)) -> Surprise {
+    /// Counts the differences between two versions of a function and of what it calls, if there
+    /// are any.
+    pub fn record(
+        &mut self,
+        before: (&Module, GlobalId),
+        after: (&Module, GlobalId),
+    ) -> Option<Surprise> {
         self.shapes.clear();
         for ((module, entry), sign) in [(before, -1), (after, 1)] {
             for function in module.reached_from(&[entry]) {
@@ -54,7 +59,7 @@ impl Novelty {
                 *seen = seen.saturating_add(1);
             }
         }
-        surprise
+        (surprise.weight > 0.0).then_some(surprise)
     }
 }
 

@@ -7,8 +7,12 @@ use rand::{RngCore, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use crate::{
-    Generator, Program, Scope, Sources, dice::Dice, genome::Genome, lessons::Lessons,
-    novelty::Novelty, profile::Odds,
+    Generator, Program, Scope, Sources,
+    dice::Dice,
+    genome::Genome,
+    lessons::Lessons,
+    novelty::{Novelty, Surprise},
+    profile::Odds,
 };
 
 /// The number of genomes kept to breed from.
@@ -22,6 +26,10 @@ const RARE: u16 = 2;
 
 /// Until so many are kept, any program that was changed is.
 const SEEDLINGS: usize = 24;
+
+/// The reward for a change that leaves every shape alone. It may be the work of LLVM's reader, which
+/// folds constants whatever the pass.
+const SLIGHT: f32 = 0.05;
 
 /// How many mutants may turn out invalid before a generated program takes their place.
 const ATTEMPTS: usize = 200;
@@ -135,13 +143,17 @@ impl Stream {
             Outcome::Changed { module, function, .. } => {
                 let surprise =
                     self.novelty.record((&program.module, entry.function), (module, function));
-                if surprise.rarest <= RARE || self.kept.len() < SEEDLINGS {
+                let is_worth_keeping =
+                    |it: &Surprise| it.rarest <= RARE || self.kept.len() < SEEDLINGS;
+                if surprise.as_ref().is_some_and(is_worth_keeping) {
                     match self.kept.len() {
                         KEPT => self.kept[self.dice.below(KEPT as u32) as usize] = genome.clone(),
                         _ => self.kept.push(genome.clone()),
                     }
                 }
-                0.6 + 0.4 * surprise.weight / (surprise.weight + entry.size as f32 / 200.0)
+                surprise.map_or(SLIGHT, |Surprise { weight, .. }| {
+                    0.6 + 0.4 * weight / (weight + entry.size as f32 / 200.0)
+                })
             }
         };
         if let (Outcome::Failed, Some(parent)) = (outcome, genome.parent) {
@@ -150,7 +162,7 @@ impl Stream {
         }
         if genome.parent.is_none() {
             self.lessons.add(&genome.profile, reward);
-            self.change_rate += (reward.ceil() - self.change_rate) / 32.0;
+            self.change_rate += (reward.round() - self.change_rate) / 32.0;
         }
     }
 }

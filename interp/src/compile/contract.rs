@@ -144,33 +144,8 @@ impl Contract {
 
 /// Takes from `effects` what the attributes rule out, in the spellings of any release.
 fn narrow(effects: &mut MemoryEffects, attrs: &AttrSet) {
-    let (none, all) = (MemoryEffects::uniform(ModRef::empty()), ModRef::all());
-    for attr in attrs.iter() {
-        let allowed = match *attr {
-            Attr::Memory(allowed) => allowed,
-            Attr::Flag(AttrFlag::ArgMemOnly) => MemoryEffects { argument: all, ..none },
-            Attr::Flag(AttrFlag::InaccessibleMemOnly) => {
-                MemoryEffects { inaccessible: all, ..none }
-            }
-            Attr::Flag(AttrFlag::InaccessibleOrArgMemOnly) => {
-                MemoryEffects { argument: all, inaccessible: all, ..none }
-            }
-            Attr::Flag(flag) => MemoryEffects::uniform(access_under(flag)),
-            _ => continue,
-        };
-        effects.argument &= allowed.argument;
-        effects.inaccessible &= allowed.inaccessible;
-        effects.other &= allowed.other;
-    }
-}
-
-fn access_under(flag: AttrFlag) -> ModRef {
-    match flag {
-        AttrFlag::ReadNone => ModRef::empty(),
-        AttrFlag::ReadOnly => ModRef::READ,
-        AttrFlag::WriteOnly => ModRef::WRITE,
-        _ => ModRef::all(),
-    }
+    let allowed = attrs.iter().filter_map(MemoryEffects::allowed_by);
+    *effects = allowed.fold(*effects, MemoryEffects::intersection);
 }
 
 impl ParamContract {
@@ -188,7 +163,9 @@ impl ParamContract {
                     (terms.captures, terms.captures_by_return) =
                         (Captures::empty(), Captures::empty())
                 }
-                Attr::Flag(flag) => terms.access &= access_under(flag),
+                Attr::Flag(flag) => {
+                    terms.access &= ModRef::allowed_by(flag).unwrap_or(ModRef::all())
+                }
                 Attr::Captures { other, result } => {
                     terms.captures &= other;
                     terms.captures_by_return &= other | result;

@@ -169,11 +169,16 @@ impl Oracle {
     pub fn confirm(&self, finding: &Finding) -> Result<Option<Finding>> {
         let before = &finding.before;
         let mut confirmed = None;
-        if self.subject.scope() == Scope::Function
+        // Passes over a module may do something else to a part of it.
+        let is_same = |found: &Finding| {
+            self.subject.scope() == Scope::Function
+                || (found.kind(), found.is_tolerated()) == (finding.kind(), finding.is_tolerated())
+        };
+        if self.subject.scope() != Scope::Data
             && let Some(id) = finding.function.as_ref().and_then(|name| before.find(name))
             && before.reached_from(&[id]).len() < before.live_globals().count()
         {
-            confirmed = self.recheck(finding, &Arc::new(before.extract(&[id])))?;
+            confirmed = self.recheck(finding, &Arc::new(before.extract(&[id])))?.filter(is_same);
         }
         if confirmed.is_none() {
             confirmed = self.recheck(finding, before)?;

@@ -261,6 +261,16 @@ fn the_library_of_each_installed_release_is_found() {
 }
 
 #[test]
+fn a_pass_that_does_nothing_changes_few_programs() {
+    for release in ["14", "22"].into_iter().filter(|release| has_llvm(release)) {
+        let args = format!("fuzz --llvm {release} --passes no-op-function --programs 320 --seed 1");
+        let report = Sandbox::new().run(&format!("{args} --format json")).json();
+        // LLVM's reader folds some constants.
+        assert!(report["changed"].as_u64().unwrap() < 32, "{report}");
+    }
+}
+
+#[test]
 fn a_command_may_write_bitcode_and_its_misuse_is_no_finding() {
     if !has_llvm("16") || !has_llvm("rustc") {
         return;

@@ -182,5 +182,16 @@ pub fn simplify_operations<'a>(base: &'a Base<'a>) -> Vec<Edit<'a>> {
         };
         Some(edit(move |draft| draft.rewrite(site, kind.clone())))
     };
-    base.insts().filter_map(plain).collect()
+    // Some bugs only need a value that is no constant.
+    let is_int_call = |(_, inst): &(Site, &Inst)| {
+        base.ctx.int_width(inst.ty).is_some() && matches!(inst.kind, InstKind::Call(_))
+    };
+    let any_sum = |(site, inst): (Site, &'a Inst)| {
+        edit(move |draft| {
+            let zero = draft.ctx().zero(inst.ty).into();
+            draft.rewrite(site, InstKind::Binary { op: BinaryOp::Add, lhs: zero, rhs: zero });
+        })
+    };
+    let calls = base.insts().filter(is_int_call);
+    base.insts().filter_map(plain).chain(calls.map(any_sum)).collect()
 }
