@@ -192,6 +192,8 @@ pub enum UbKind {
     DataRace,
     #[strum(to_string = "barrier that not every work-item reaches")]
     DivergentBarrier,
+    #[strum(to_string = "flat pointer into a segment where it must be global")]
+    NotGlobal,
 }
 
 /// Why something could not be decided. Its text is short and stable enough to count by.

@@ -55,6 +55,11 @@ impl AttrSet {
         self.iter().any(|attr| matches!(attr, Attr::Flag(held) if *held == flag))
     }
 
+    /// The value of `align`.
+    pub fn align(&self) -> Option<Align> {
+        self.iter().find_map(|attr| if let Attr::Align(align) = attr { Some(*align) } else { None })
+    }
+
     /// The type that `kind` carries, if the set holds it.
     pub fn typed(&self, kind: TypeAttr) -> Option<TypeId> {
         self.iter().find_map(|attr| match attr {

@@ -52,8 +52,7 @@ pub(super) fn is_volatile(ctx: &Context, call: &Call) -> bool {
 
 /// The alignment that a call promises of an argument.
 pub(super) fn argument_align(ctx: &Context, call: &Call, index: usize) -> Align {
-    let align = |attr: &Attr| if let Attr::Align(align) = attr { Some(*align) } else { None };
-    ctx[call.attrs.param(index)].iter().find_map(align).unwrap_or(Align::ONE)
+    ctx[call.attrs.param(index)].align().unwrap_or(Align::ONE)
 }
 
 /// Whether `inst` only informs the debugger.

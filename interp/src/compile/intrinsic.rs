@@ -1,7 +1,7 @@
 //! The target-independent intrinsics.
 
 use miscomp_core::ir::{
-    ApInt, Attr, Bundle, Call, Flags, InstId, IntPredicate, MdOperand, Metadata, TailKind, Value,
+    ApInt, Bundle, Call, Flags, InstId, IntPredicate, MdOperand, Metadata, TailKind, Value,
     intrinsic_base,
 };
 
@@ -291,11 +291,7 @@ impl Compiler<'_, '_> {
                     return Ok(false);
                 }
                 let aliasing = self.aliasing(id);
-                let align = |index| {
-                    self.ctx[call.attrs.param(index)].iter().find_map(|attr| {
-                        if let Attr::Align(align) = attr { Some(align.bytes()) } else { None }
-                    })
-                };
+                let align = |index| self.ctx[call.attrs.param(index)].align().map(|it| it.bytes());
                 let atomic = variant.starts_with("element");
                 let mut bulk = Bulk {
                     classes: None,

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use miscomp_core::ir::{Access, Align, Attr, Call, Flags, InstId};
+use miscomp_core::ir::{Access, Align, Call, Flags, InstId};
 
 use super::{
     Compiler, Lowered, Rule,
@@ -152,9 +152,7 @@ impl Compiler<'_, '_> {
             _ => return Ok(false),
         };
         let position = usize::from(write);
-        let stated = self.ctx[call.attrs.param(position)]
-            .iter()
-            .find_map(|attr| if let Attr::Align(align) = attr { Some(*align) } else { None });
+        let stated = self.ctx[call.attrs.param(position)].align();
         let align =
             if args.len() == 4 { Align::new(self.immediate(call, position + 1)) } else { stated }
                 .unwrap_or(Align::ONE);

@@ -114,6 +114,14 @@ impl Machine<'_> {
             self.store(reached.at, &shape, transfer.value);
         } else {
             self.load(&reached, intent.size as usize, &shape, transfer.value);
+            let is_amdgcn_constant = space.role == SpaceRole::Constant
+                && self.memory.spaces.target.gpu == Some(Gpu::Amdgcn);
+            for field in shape.fields.iter().filter(|field| field.is_pointer()) {
+                let loaded = self.word(transfer.value + field.word);
+                if is_amdgcn_constant || self.scene.is_kernel && loaded.prov() == Prov::BYTES {
+                    self.expect_global(field, loaded.bits);
+                }
+            }
         }
         if intent.volatile { self.observe_volatile(&reached, intent) } else { Ok(()) }
     }

@@ -7,9 +7,10 @@ use miscomp_core::{
 
 use super::{Flow, Machine, Stop};
 use crate::{
-    Reason,
+    Reason, UbKind,
     code::Operand,
     memory::{Byte, Bytes, Intent, Origin, Request},
+    shape::{Field, Kind},
     value::{State, Val, Word},
 };
 
@@ -144,6 +145,16 @@ impl Machine<'_> {
             _ => {}
         }
         Ok(())
+    }
+
+    /// The host cannot name a segment, so passes take the flat pointers that it supplies for global.
+    pub(super) fn expect_global(&mut self, field: &Field, address: u64) {
+        if let Kind::Ptr(space) = field.kind
+            && self.space(space).has_apertures
+            && self.memory.spaces.segment_at(address).is_some()
+        {
+            self.suspect(UbKind::NotGlobal);
+        }
     }
 
     fn test_space(&mut self, pointer: &Operand, role: SpaceRole, result: &Operand) {

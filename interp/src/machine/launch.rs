@@ -7,8 +7,10 @@ use miscomp_core::{
 
 use super::{Flow, Machine, Stop, call::Frame};
 use crate::{
-    Launch, Limit, UbKind, limits,
-    memory::{Agent, Origin, Races},
+    Launch, Limit, UbKind,
+    compile::Contract,
+    limits,
+    memory::{Agent, Origin, Races, Terms},
     value::{Prov, Word},
 };
 
@@ -137,7 +139,11 @@ impl Machine<'_> {
             return Err(Limit::WorkItems.into());
         }
         let code = self.program.function(kernel, &mut self.memory.tbaa)?;
-        let contract = self.program.entry_contract(kernel);
+        let mut contract = Contract::clone(&self.program.entry_contract(kernel));
+        // The promises about a `byval` argument concern each work-item's own copy.
+        for param in contract.params.iter_mut().filter(|param| param.byval.is_some()) {
+            (param.terms, param.is_lent) = (Terms::default(), true);
+        }
         self.arguments.clear();
         self.arguments.extend_from_slice(args);
         let restore = self.bind(&contract, &code.params)?;

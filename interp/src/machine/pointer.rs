@@ -2,7 +2,7 @@
 
 use miscomp_core::{
     ir::{AddrSpace, ApInt, Flags},
-    target::Cast,
+    target::{Cast, Gpu},
 };
 
 use super::{Flow, Machine, Want};
@@ -201,6 +201,11 @@ impl Machine<'_> {
                 let prov = pointer.prov;
                 self.derive([pointer], to.width, true, |machine, [address]| {
                     let (address, prov) = match address.word(0) {
+                        null if null == space.null
+                            && let Some(either) = machine.null_or_aperture(space, &to) =>
+                        {
+                            return Some(either);
+                        }
                         null if null == space.null => (Some(to.null).filter(|_| !nonnull)?, prov),
                         address => (
                             machine.cast_address(address, space, &to, cast)?,
@@ -231,6 +236,16 @@ impl Machine<'_> {
             }
         };
         self.write(convert.dst, &result);
+    }
+
+    /// What `before` gets for the null of an NVPTX segment in the flat space. `cvta` has no case for
+    /// it and gives the start of the aperture, while initializers and round trips give null.
+    fn null_or_aperture(&self, from: &SpaceInfo, to: &SpaceInfo) -> Option<Val> {
+        let is_open = self.choices.covers_all()
+            && to.has_apertures
+            && self.memory.spaces.target.gpu == Some(Gpu::Nvptx);
+        let [null, aperture] = [to.null, from.aperture?].map(|it| ApInt::new(to.width, it.into()));
+        is_open.then(|| Val::chosen(null, aperture, State::empty()))
     }
 
     fn pointer_to_int(&mut self, src: Reg, space: &SpaceInfo, kept: u32, width: u32) -> Val {

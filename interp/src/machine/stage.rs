@@ -242,6 +242,9 @@ impl Machine<'_> {
                     self.scene.is_kernel && matches!(scalar, Scalar::Poison | Scalar::Undef);
                 let scalar = if is_unwritten { &Scalar::Null } else { scalar };
                 self.scalar(scalar, field, input)?.write(&mut words[first + field.word as usize..]);
+                if self.scene.is_kernel && matches!(scalar, Scalar::Bits(_)) {
+                    self.expect_global(field, words[first + field.word as usize].bits);
+                }
             }
         }
         Ok(words)

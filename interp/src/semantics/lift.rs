@@ -93,9 +93,25 @@ impl Lift<'_> {
             .then(|| ApInt::new(bits.width(), format.sign()))
     }
 
+    /// The same for an operand.
+    fn open_operand_sign(&self, index: usize, bits: &ApInt) -> Option<ApInt> {
+        let Operation { pure, flags, .. } = *self.operation;
+        let format = Format::of(pure.operand_format().filter(|_| flags.contains(Flags::NSZ))?);
+        let is_zero = !pure.takes_i32(index) && format.class(bits.low_u128()) & class::ZERO != 0;
+        is_zero.then(|| ApInt::new(bits.width(), format.sign()))
+    }
+
     /// One legal result.
     fn choose(&mut self, args: &[Val]) -> Result<Val, Fault> {
-        let operands: Operands = args.iter().map(|arg| self.choices.sample(arg)).collect();
+        let mut operands: Operands = args.iter().map(|arg| self.choices.sample(arg)).collect();
+        // LLVM's analyses keep `fabs nsz` positive, so only the signs of operands are chosen.
+        for (index, operand) in operands.iter_mut().enumerate() {
+            if let Some(sign) = self.open_operand_sign(index, operand)
+                && self.choices.pick_bool()
+            {
+                *operand = &*operand ^ &sign;
+            }
+        }
         let Computed { mut bits, latitude } = self.evaluate(&operands)?;
         if args.iter().any(Val::is_masked) {
             let open = open_bits(self.operation, args).filter(|open| open.exact);
@@ -111,7 +127,7 @@ impl Lift<'_> {
         let flip = match latitude {
             Latitude::Or(other) => Some(&other ^ &bits),
             Latitude::Nan(_) => self.operation.pure.result_format().map(Format::of).map(sign),
-            _ => self.open_sign(&bits),
+            _ => None,
         };
         if let Some(flip) = flip.filter(|_| self.choices.pick_bool()) {
             bits = &bits ^ &flip;
@@ -121,18 +137,13 @@ impl Lift<'_> {
 
     /// A result that covers every legal one.
     fn cover(&mut self, args: &mut [Val]) -> Result<Val, Fault> {
-        let Operation { pure, flags, .. } = *self.operation;
+        let Operation { pure, .. } = *self.operation;
         let mut state =
             args.iter().fold(State::empty(), |state, arg| state | arg.state) & State::CHOICE;
         let samples: Operands = args.iter().map(|arg| self.choices.sample(arg)).collect();
-        if let Some(format) =
-            pure.operand_format().map(Format::of).filter(|_| flags.contains(Flags::NSZ))
-        {
-            let floats = args.iter_mut().enumerate().filter(|(index, _)| !pure.takes_i32(*index));
-            for (_, arg) in
-                floats.filter(|(_, arg)| format.class(arg.least().low_u128()) & class::ZERO != 0)
-            {
-                arg.mask = &arg.mask | &ApInt::new(arg.width(), format.sign());
+        for (index, arg) in args.iter_mut().enumerate() {
+            if let Some(sign) = self.open_operand_sign(index, &arg.least()) {
+                arg.mask = &arg.mask | &sign;
                 arg.state |= State::MASKED;
             }
         }

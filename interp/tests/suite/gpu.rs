@@ -2,10 +2,10 @@
 
 use miscomp_core::ir::AddrSpace;
 use miscomp_interp::{
-    Buffer, Contents, Input, Launch, Outcome, Reason, RunResult, Scalar, Tolerance, UbKind,
+    Buffer, Contents, Input, Launch, Outcome, Reason, RunResult, Scalar, Tolerance, UbKind, Verdict,
 };
 
-use crate::support::{pair, run_with, values};
+use crate::support::{judge, pair, run_with, values};
 
 #[test]
 fn casts_follow_the_target() {
@@ -26,6 +26,54 @@ fn casts_follow_the_target() {
         %p = inttoptr i32 -2 to ptr addrspace(270); %w = addrspacecast ptr addrspace(270) %p to ptr; ptrtoint ptr %w to i64 => i64 -2
         %p = inttoptr i32 -2 to ptr addrspace(271); %w = addrspacecast ptr addrspace(271) %p to ptr; ptrtoint ptr %w to i64 => i64 4294967294
     ");
+}
+
+#[test]
+fn nvptx_has_no_rule_for_the_null_of_a_segment() {
+    let test = "%f = addrspacecast ptr addrspace(5) null to ptr; \
+                %r = call i1 @llvm.nvvm.isspacep.local(ptr %f); ret i1 %r";
+    for answer in ["ret i1 true", "ret i1 false"] {
+        let verdict = pair("i1 ()").on("nvptx64").verdict(test, answer);
+        assert!(!matches!(verdict, Verdict::Diverges(_)), "{verdict:?}");
+    }
+}
+
+#[test]
+fn flat_pointers_from_the_host_are_global() {
+    let test = |pointer: &str, answer: &str| {
+        format!(
+            "{pointer}; %in = icmp eq ptr %p, inttoptr (i64 u0x2000000000000 to ptr); \
+             store i1 {answer}, ptr addrspace(1) %out; ret void"
+        )
+    };
+    for (param, pointer) in [
+        ("ptr %p", "add i8 0, 0"),
+        ("ptr addrspace(1) %in.memory", "%p = load ptr, ptr addrspace(1) %in.memory"),
+    ] {
+        pair(&format!("amdgpu_kernel void ({param}, ptr addrspace(1) %out)"))
+            .on("amdgcn")
+            .refines(&test(pointer, "%in"), &test(pointer, "false"));
+    }
+    let table = "@table = addrspace(4) constant ptr addrspacecast (ptr addrspace(3) null to ptr)";
+    let test = "%p = load ptr, ptr addrspace(4) @table; \
+                %r = call i1 @llvm.amdgcn.is.shared(ptr %p); ret i1 %r";
+    let reason = pair("i1 ()").with(table).on("amdgcn").undecided(test, "ret i1 false");
+    assert_eq!(reason, Reason::Undefined(UbKind::NotGlobal));
+}
+
+#[test]
+fn promises_about_a_byval_kernel_argument_concern_its_copy() {
+    for (body, promise) in [
+        ("ret void", "readnone %p) memory(none)"),
+        ("store i8 0, ptr %p; ret void", "writeonly initializes((0, 1)) %p) memory(argmem: write)"),
+    ] {
+        let kernel = |name: &str, rest: &str| {
+            format!("define ptx_kernel void @{name}(ptr byval(i32) {rest} {{; {body}; }}; ")
+        };
+        let source = kernel("src", "%p)") + &kernel("tgt", promise);
+        let verdict = judge(&source, "nvptx64", Default::default());
+        assert!(matches!(verdict, Verdict::Refines), "{verdict:?}");
+    }
 }
 
 #[test]

@@ -47,6 +47,11 @@ fn floats_have_their_latitude() {
     pair("float (float noundef %x)")
         .refines("%r = fmul float %x, 1.0; ret float %r", "ret float %x")
         .refines("%r = fadd nsz float %x, 0.0; ret float %r", "ret float %x")
+        .diverges("ret float %x", "%r = fadd nsz float %x, -0.0; ret float %r", "0.0")
+        .refines(
+            "%r = call nsz float @llvm.fabs(float %x); ret float %r",
+            "%r = call nsz nofpclass(nzero) float @llvm.fabs(float %x); ret float %r",
+        )
         .diverges("%r = fadd float %x, 0.0; ret float %r", "ret float %x", "-0.0")
         .diverges(
             "%r = fneg float %x; ret float %r",

@@ -16,6 +16,8 @@ pub(super) struct Program {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Cost {
     pub instructions: usize,
+    /// The operations that a reader would take for part of the bug, where plainer ones might do.
+    oddities: u64,
     /// Everything else that a reader has to take in.
     clutter: u64,
     /// The sum of all numbers.
@@ -82,6 +84,7 @@ impl Scale<'_> {
     fn inst(&mut self, inst: &Inst) {
         self.cost.instructions += 1;
         self.cost.clutter += u64::from(inst.flags.bits().count_ones()) + inst.metadata.len() as u64;
+        self.cost.oddities += oddity(self.module, &inst.kind);
         self.ty(inst.ty);
         self.operation(&inst.kind);
     }
@@ -121,9 +124,6 @@ impl Scale<'_> {
             self.attributes(&call.attrs);
             self.cost.clutter += count([call.convention.is_some(), call.tail.is_some()]);
             self.cost.clutter += 8 + call.bundles.len() as u64;
-            // Enough to pay for the declaration of `memcpy`.
-            let callee = self.module.ctx.as_global(call.callee).map(|id| self.module.name_of(id));
-            self.cost.clutter += count([callee.map(intrinsic_base) == Some("llvm.memmove")]) * 64;
         }
     }
 
@@ -194,6 +194,27 @@ impl Scale<'_> {
 
     fn number(&mut self, number: impl Into<u128>) {
         self.cost.magnitude += number.into();
+    }
+}
+
+/// Zero for the operations that any case may be built from.
+pub(super) fn oddity(module: &Module, kind: &InstKind) -> u64 {
+    match kind {
+        InstKind::Call(call) => {
+            let name = module.ctx.as_global(call.callee).map_or("", |id| module.name_of(id));
+            count([name.starts_with("llvm."), name.starts_with("llvm.memmove")])
+        }
+        InstKind::Binary { op, .. } => count([!matches!(op, BinaryOp::Add | BinaryOp::FAdd)]),
+        InstKind::Cast { .. }
+        | InstKind::FNeg(_)
+        | InstKind::FCmp { .. }
+        | InstKind::Freeze(_)
+        | InstKind::ExtractElement { .. }
+        | InstKind::InsertElement { .. }
+        | InstKind::ShuffleVector { .. }
+        | InstKind::ExtractValue { .. }
+        | InstKind::InsertValue { .. } => 1,
+        _ => 0,
     }
 }
 

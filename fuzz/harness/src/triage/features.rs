@@ -157,7 +157,7 @@ impl Survey<'_> {
         }
         let (weight, feature) = match kind {
             // The reducer puts it wherever any operation would do.
-            InstKind::Binary { op: BinaryOp::Add, .. } => (Scaffolding, "add"),
+            InstKind::Binary { op: BinaryOp::Add | BinaryOp::FAdd, .. } => return,
             InstKind::Binary { op, .. } => (Operation, op.into()),
             InstKind::Cast { op: CastOp::AddrSpaceCast, .. } => (Scaffolding, "addrspacecast"),
             InstKind::Cast { op, .. } => (Operation, op.into()),

@@ -245,7 +245,7 @@ fn a_switch_is_lowered_before_a_pass_that_cannot_take_it() {
     for spec in [14, 22].map(release).into_iter().flatten() {
         let subject = spec.open("structurizecfg", None).unwrap();
         let after = printed(run(&*subject, "x86_64", with_switch));
-        assert!(after.contains("icmp eq i8 %x, 0"), "{after}");
+        assert!(after.contains(" i8 %x, 0") && !after.contains("undef"), "{after}");
         let (plain, target) = module_for("x86_64", THROUGH_MEMORY);
         assert!(subject.run_line(&plain, &target).unwrap().contains("-passes=structurizecfg "));
     }

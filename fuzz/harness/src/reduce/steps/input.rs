@@ -79,6 +79,20 @@ pub fn zero_values<'a>(base: &'a Base<'a>) -> Vec<Edit<'a>> {
     edits
 }
 
+/// Removes the first `count` bytes of a buffer. What pointed to the others still does.
+fn drop_start(input: &mut Input, buffer: usize, count: usize) {
+    let Contents { bytes, cells } = &mut input.buffers[buffer].contents;
+    bytes.drain(..count);
+    cells.retain(|cell| cell.offset >= count as u64);
+    cells.iter_mut().for_each(|cell| cell.offset -= count as u64);
+    for_each_scalar(input, |scalar| match scalar {
+        Scalar::Buffer { index, offset } if *index as usize == buffer => {
+            *offset = offset.saturating_sub(count as i64).max(0);
+        }
+        _ => {}
+    });
+}
+
 /// Makes numbers smaller, buffers shorter and launches narrower.
 pub fn shrink_values<'a>(base: &'a Base<'a>) -> Vec<Edit<'a>> {
     let input = &base.program.input;
@@ -97,6 +111,10 @@ pub fn shrink_values<'a>(base: &'a Base<'a>) -> Vec<Edit<'a>> {
     }
     for (index, buffer) in input.buffers.iter().enumerate() {
         let size = buffer.contents.bytes.len();
+        let starts = (0..=size.checked_ilog2().unwrap_or(0)).rev().map(|power| 1 << power);
+        for start in starts.filter(|&start| start < size) {
+            edits.push(change(move |input| drop_start(input, index, start)));
+        }
         let cuts = (0..size.checked_ilog2().unwrap_or(0)).rev().map(|power| size - (1 << power));
         for size in [1, 2, 4, 8, 16].into_iter().chain(cuts).filter(|&shorter| shorter < size) {
             edits.push(change_object(index, move |contents| {

@@ -236,13 +236,15 @@ fn memory_intrinsic<'a>(base: &Base<'a>, inst: &Inst) -> Option<&'a str> {
 
 /// Prefers a store to a `memset` or a copy, a load to a copy, and `memcpy` to `memmove`.
 pub fn simplify_accesses<'a>(base: &'a Base<'a>) -> Vec<Edit<'a>> {
-    let access = Access::plain(Align::ONE);
     let mut edits = Vec::new();
     for (site, inst) in base.insts() {
         let (InstKind::Call(call), Some(name)) = (&inst.kind, memory_intrinsic(base, inst)) else {
             continue;
         };
         let (to, from) = (call.args[0], call.args[1]);
+        let access = move |index| {
+            Access::plain(base.ctx[call.attrs.param(index)].align().unwrap_or(Align::ONE))
+        };
         let length = base.ctx.as_int(call.args[2]).and_then(ApInt::to_u64);
         if let Some(width) =
             length.filter(|length| length.is_power_of_two() && *length <= 16).map(|n| n as u32 * 8)
@@ -251,13 +253,14 @@ pub fn simplify_accesses<'a>(base: &'a Base<'a>) -> Vec<Edit<'a>> {
                 edits.push(edit(move |draft| {
                     let ty = draft.ctx().int_ty(width);
                     let value = draft.ctx().int(ty, filler).into();
-                    draft.rewrite(site, InstKind::Store { value, ptr: to, access });
+                    draft.rewrite(site, InstKind::Store { value, ptr: to, access: access(0) });
                 }));
             }
             if name != "llvm.memset" && Some(site.function) == base.program.entry {
                 edits.push(edit(move |draft| {
                     let ty = draft.ctx().int_ty(width);
-                    *draft.inst(site) = Inst::new(InstKind::Load { ptr: from, access }, ty);
+                    *draft.inst(site) =
+                        Inst::new(InstKind::Load { ptr: from, access: access(1) }, ty);
                     control::return_after(draft, site);
                 }));
             }

@@ -113,6 +113,8 @@ pub(super) const FINE: &[Step] = &[
     Step::each(memory::rebase),
     Step::each(values::simplify_operands),
     Step::each(values::simplify_operations),
+    Step::each(values::simplify_definitions),
+    Step::each(values::simplify_uses).observing(),
     Step::each(retype::retype),
     Step::many(globals::zero_initializers),
     Step::each(objects::reshape),

@@ -6,6 +6,7 @@ use miscomp_interp::Lane;
 use super::*;
 use crate::reduce::{
     profile::{constant_of, scalar_of},
+    program::oddity,
     sweep::has_effect,
 };
 
@@ -182,16 +183,56 @@ pub fn simplify_operations<'a>(base: &'a Base<'a>) -> Vec<Edit<'a>> {
         };
         Some(edit(move |draft| draft.rewrite(site, kind.clone())))
     };
-    // Some bugs only need a value that is no constant.
-    let is_int_call = |(_, inst): &(Site, &Inst)| {
-        base.ctx.int_width(inst.ty).is_some() && matches!(inst.kind, InstKind::Call(_))
-    };
-    let any_sum = |(site, inst): (Site, &'a Inst)| {
-        edit(move |draft| {
-            let zero = draft.ctx().zero(inst.ty).into();
-            draft.rewrite(site, InstKind::Binary { op: BinaryOp::Add, lhs: zero, rhs: zero });
-        })
-    };
-    let calls = base.insts().filter(is_int_call);
-    base.insts().filter_map(plain).chain(calls.map(any_sum)).collect()
+    base.insts().filter_map(plain).collect()
+}
+
+/// The sum of zero and `value`, or of two zeros.
+fn plain_sum(ctx: &mut Context, ty: TypeId, value: Option<Value>) -> InstKind {
+    let op = if ctx.int_width(ty).is_some() { BinaryOp::Add } else { BinaryOp::FAdd };
+    let zero = ctx.zero(ty).into();
+    InstKind::Binary { op, lhs: value.unwrap_or(zero), rhs: zero }
+}
+
+fn is_number(ctx: &Context, ty: TypeId) -> bool {
+    ctx.int_width(ty).is_some() || ctx.float_kind(ty).is_some()
+}
+
+/// The odd instructions, each with its operands that are computed numbers.
+fn oddities<'a>(base: &'a Base<'a>) -> impl Iterator<Item = (Site, &'a Inst, Vec<Value>)> {
+    base.insts().filter(|(_, inst)| oddity(base.module, &inst.kind) > 0).map(|(site, inst)| {
+        let mut numbers = operands(&inst.kind);
+        numbers
+            .retain(|&it| it.as_const().is_none() && is_number(base.ctx, base.type_of(site, it)));
+        (site, inst, numbers)
+    })
+}
+
+/// Puts a sum where a bug only needs some instruction to define a value.
+pub fn simplify_definitions<'a>(base: &'a Base<'a>) -> Vec<Edit<'a>> {
+    let mut edits = Vec::new();
+    for (site, inst, numbers) in oddities(base).filter(|it| is_number(base.ctx, it.1.ty)) {
+        let alike = numbers.into_iter().filter(|&it| base.type_of(site, it) == inst.ty);
+        edits.extend([None].into_iter().chain(alike.map(Some)).map(|value| {
+            edit(move |draft| {
+                let sum = plain_sum(draft.ctx(), inst.ty, value);
+                draft.rewrite(site, sum);
+            })
+        }));
+    }
+    edits
+}
+
+/// Returns a sum where a bug only needs some instruction to use a value.
+pub fn simplify_uses<'a>(base: &'a Base<'a>) -> Vec<Edit<'a>> {
+    let mut edits = Vec::new();
+    for (site, _, numbers) in oddities(base) {
+        edits.extend(numbers.into_iter().map(|value| {
+            edit(move |draft| {
+                let ty = base.type_of(site, value);
+                *draft.inst(site) = Inst::new(plain_sum(draft.ctx(), ty, Some(value)), ty);
+                control::return_after(draft, site);
+            })
+        }));
+    }
+    edits
 }

@@ -17,7 +17,7 @@ use std::{sync::Arc, time::Duration};
 
 use miscomp_core::{
     Release,
-    ir::{Attr, Body, InstKind, Module},
+    ir::{Attr, Module},
     target::Target,
     text,
 };
@@ -53,7 +53,7 @@ pub(super) fn open(
         return Ok(Arc::new(EmitData::open(engine, target)?));
     }
     let plan = Plan::new(&engine, passes, target)?;
-    let lowering_plan = plan.with_lowered_branches(engine.release);
+    let lowering_plan = plan.with_lowering(engine.release);
     Ok(Arc::new(Pipeline { engine, passes: passes.to_owned(), plan, lowering_plan }))
 }
 
@@ -62,18 +62,15 @@ struct Pipeline {
     engine: Engine,
     passes: String,
     plan: Plan,
-    /// For modules with a `switch` or an `invoke`, if some pass cannot take those.
+    /// For modules with control flow that some pass cannot take.
     lowering_plan: Option<Plan>,
 }
 
 impl Pipeline {
     fn plan_for(&self, module: &Module) -> &Plan {
-        let needs_lowering = |body: &Body| {
-            let mut kinds = body.placed().map(|(_, inst)| &body[inst].kind);
-            kinds.any(|kind| matches!(kind, InstKind::Switch { .. } | InstKind::Invoke { .. }))
-        };
-        let lowering = self.lowering_plan.as_ref();
-        lowering.filter(|_| module.bodies.values().any(needs_lowering)).unwrap_or(&self.plan)
+        let is_plain =
+            || module.definitions().all(|id| spelling::has_plain_flow(&module.bodies[id]));
+        self.lowering_plan.as_ref().filter(|_| !is_plain()).unwrap_or(&self.plan)
     }
 
     fn job<'a>(&'a self, input: &'a str, module: &'a Module, target: &'a Target) -> Job<'a> {

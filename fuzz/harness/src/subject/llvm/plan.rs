@@ -69,9 +69,9 @@ impl Plan {
         Self { text: passes.to_string(), passes, scope, is_legacy }
     }
 
-    /// The same after passes that turn every terminator into a `br`, if it needs that.
-    pub fn with_lowered_branches(&self, release: Release) -> Option<Self> {
-        let passes = spelling::with_lowered_branches(&self.passes, release)?;
+    /// The same after passes that make control flow plain, if it needs that.
+    pub fn with_lowering(&self, release: Release) -> Option<Self> {
+        let passes = spelling::with_lowering(&self.passes, release)?;
         Some(Self::of(passes, self.scope, false)).filter(|_| !self.is_legacy)
     }
 

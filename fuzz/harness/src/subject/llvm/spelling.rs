@@ -1,6 +1,10 @@
 //! Rewrites a pipeline so that a release takes it, and so that no misuse of a pass looks like a bug.
 
-use miscomp_core::Release;
+use miscomp_core::{
+    Release,
+    analysis::{Cfg, Dominators},
+    ir::{Body, EntitySet, InstKind},
+};
 
 use super::syntax::{Pass, Passes};
 
@@ -25,8 +29,11 @@ const NEED_MEMORY_SSA: [&str; 2] = ["licm", "lnicm"];
 /// Passes that crash unless `require<profile-summary>` ran before them.
 pub(super) const NEED_PROFILE_SUMMARY: [&str; 2] = ["codegenprepare", "select-optimize"];
 
-/// Passes that know no terminators but `br`, `ret` and `unreachable`, and only assert that.
-const NEED_PLAIN_BRANCHES: [&str; 2] = ["structurizecfg", "fix-irreducible"];
+/// Passes that take plain control flow for granted, with what their back end runs to get it.
+const NEED_PLAIN_FLOW: [(&str, &[&str]); 2] = [
+    ("fix-irreducible", &["lower-invoke", "lower-switch"]),
+    ("structurizecfg", &["lower-invoke", "lower-switch", "fix-irreducible", "unify-loop-exits"]),
+];
 
 /// Passes of the code generator that crash without a target machine.
 const NEED_MACHINE: [&str; 15] = [
@@ -70,19 +77,33 @@ pub(super) fn misfit(passes: &Passes, is_legacy: bool, triple: Option<&str>) -> 
     Some(format!("the passes are for `{needed}` targets only"))
 }
 
-/// The passes for a module with a `switch` or an `invoke`, if they must be other ones.
-pub(super) fn with_lowered_branches(passes: &Passes, release: Release) -> Option<Passes> {
+/// Whether a function has no `switch`, no `invoke` and no irreducible loop.
+pub(super) fn has_plain_flow(body: &Body) -> bool {
+    let mut kinds = body.placed().map(|(_, inst)| &body[inst].kind);
+    if kinds.any(|kind| matches!(kind, InstKind::Switch { .. } | InstKind::Invoke { .. })) {
+        return false;
+    }
+    let (cfg, mut seen) = (Cfg::new(body), EntitySet::new());
+    let dominators = Dominators::new(&cfg);
+    cfg.rpo().iter().all(|&block| {
+        seen.insert(block);
+        cfg.succs(block).iter().all(|&to| !seen.contains(to) || dominators.dominates(to, block))
+    })
+}
+
+/// The passes for a module without plain flow, if they must be other ones.
+pub(super) fn with_lowering(passes: &Passes, release: Release) -> Option<Passes> {
     let lower = |pass: &Pass| {
         let mut pass = pass.clone();
-        let nested = pass.nested.as_ref().and_then(|it| with_lowered_branches(it, release));
+        let nested = pass.nested.as_ref().and_then(|nested| with_lowering(nested, release));
         pass.nested = nested.or(pass.nested);
-        let is_picky = NEED_PLAIN_BRANCHES.contains(&&*pass.name);
-        let names = ["lower-invoke", "lower-switch"].into_iter().filter(|_| is_picky);
-        let mut lowering: Vec<Pass> = names.map(Pass::parse).collect();
+        let needs = NEED_PLAIN_FLOW.iter().filter(|(name, _)| *name == pass.name);
+        let mut lowering: Vec<Pass> = needs.flat_map(|it| it.1).map(|it| Pass::parse(it)).collect();
         lowering.iter_mut().for_each(|pass| respell(pass, release));
         lowering.into_iter().chain([pass])
     };
-    passes.mentions(&NEED_PLAIN_BRANCHES).then(|| Passes(passes.0.iter().flat_map(lower).collect()))
+    let is_needed = passes.mentions(&NEED_PLAIN_FLOW.map(|(name, _)| name));
+    is_needed.then(|| Passes(passes.0.iter().flat_map(lower).collect()))
 }
 
 pub(super) fn adapt(passes: &mut Passes, release: Release) {
