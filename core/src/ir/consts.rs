@@ -1,3 +1,5 @@
+use rustc_apfloat::{Float, ieee::X87DoubleExtended};
+
 use super::*;
 
 id!(
@@ -87,8 +89,10 @@ impl Context {
     /// The integer or float with these bits, splat if `ty` is a vector.
     pub fn bits(&mut self, ty: TypeId, bits: ApInt) -> ConstId {
         let scalar = self.scalar_of(ty);
-        let is_float = matches!(self[scalar], Type::Float(_));
-        let kind = if is_float { ConstKind::Float(bits) } else { ConstKind::Int(bits) };
+        let kind = match self[scalar] {
+            Type::Float(kind) => ConstKind::float(kind, bits),
+            _ => ConstKind::Int(bits),
+        };
         let lane = self.constant(scalar, kind);
         if scalar == ty { lane } else { self.constant(ty, ConstKind::Splat(lane)) }
     }
@@ -144,6 +148,16 @@ impl Context {
 }
 
 impl ConstKind {
+    /// A float as LLVM holds it, which has no room for the invalid encodings of `x86_fp80`.
+    pub(crate) fn float(kind: FloatKind, bits: ApInt) -> Self {
+        Self::Float(match kind {
+            FloatKind::X86Fp80 => {
+                ApInt::new(bits.width(), X87DoubleExtended::from_bits(bits.low_u128()).to_bits())
+            }
+            _ => bits,
+        })
+    }
+
     /// Visits the constants that this one is directly made of.
     pub fn for_each_operand(&self, mut visit: impl FnMut(ConstId)) {
         match self {

@@ -108,6 +108,15 @@ fn the_old_spelling_of_an_attribute_is_no_change() {
 }
 
 #[test]
+fn an_invalid_x86_fp80_is_the_nan_that_llvm_reads() {
+    let print = |bits: &str| {
+        miscomp_core::text::parse(&format!("@g = global x86_fp80 0xK{bits}")).unwrap().fingerprint()
+    };
+    assert_eq!(print("40017FFFFFFFFFFFFFFF"), print("7FFF7FFFFFFFFFFFFFFF"));
+    assert_ne!(print("4001FFFFFFFFFFFFFFFF"), print("7FFFFFFFFFFFFFFFFFFF"));
+}
+
+#[test]
 fn any_change_of_meaning_reaches_the_users() {
     for (from, to) in [("sub nsw", "sub"), ("%a, %b", "%b, %a"), ("i8 5>", "i8 undef>")] {
         assert_eq!(affected(from, to), ["h"], "{to}");

@@ -291,7 +291,9 @@ impl Machine<'_> {
                     && self.memory.spaces.locate(from, address).store == to.store;
                 (is_faithful || !self.choices.covers_all()).then_some(result)
             }
-            Cast::IntoFlat { aperture } => Some(aperture.wrapping_add(address)),
+            // Passes take the result to lie in the aperture, though a wide segment may not fit.
+            Cast::IntoFlat { aperture } => Some(aperture.wrapping_add(address))
+                .filter(|_| address < Cast::APERTURE_SIZE || !self.choices.covers_all()),
             Cast::FromFlat { aperture } => Some(address.wrapping_sub(aperture))
                 .filter(|&offset| offset < Cast::APERTURE_SIZE && offset != to.null),
             Cast::Disjoint | Cast::Undescribed(_) => None,

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use miscomp_core::ir::{MdNodeId, Metadata, Module};
+use miscomp_core::ir::{EntityRef, MdNodeId, Metadata, Module};
 use rustc_hash::FxHashMap;
 
 /// An interned access tag. Zero is no tag.
@@ -193,10 +193,15 @@ impl Tag {
             }
             None
         };
-        let lineage = walk(access, 0)?.into_iter().map(|(ty, _)| ty).collect();
+        let (mut path, mut lineage) = (walk(base, offset)?, walk(access, 0)?);
+        if access == node && flag.is_some() {
+            // LLVM's reader gives such a tag a new type without the flag, which nothing else has.
+            let own = MdNodeId::new(module.metadata.len() + node.index());
+            (path[0].0, lineage[0].0) = (own, own);
+        }
         Some(Self {
-            path: walk(base, offset)?,
-            lineage,
+            path,
+            lineage: lineage.into_iter().map(|(ty, _)| ty).collect(),
             immutable: flag.and_then(number).is_some_and(|flag| flag != 0),
         })
     }

@@ -29,11 +29,14 @@ fn casts_follow_the_target() {
 }
 
 #[test]
-fn nvptx_has_no_rule_for_the_null_of_a_segment() {
-    let test = "%f = addrspacecast ptr addrspace(5) null to ptr; \
-                %r = call i1 @llvm.nvvm.isspacep.local(ptr %f); ret i1 %r";
-    for answer in ["ret i1 true", "ret i1 false"] {
-        let verdict = pair("i1 ()").on("nvptx64").verdict(test, answer);
+fn nvptx_has_no_rule_for_a_segments_null_or_what_lies_past_its_aperture() {
+    for (address, answer) in [(0, true), (0, false), (-1, true)] {
+        let test = format!(
+            "%p = inttoptr i64 {address} to ptr addrspace(5); \
+             %f = addrspacecast ptr addrspace(5) %p to ptr; \
+             %r = call i1 @llvm.nvvm.isspacep.local(ptr %f); ret i1 %r"
+        );
+        let verdict = pair("i1 ()").on("nvptx64").verdict(&test, &format!("ret i1 {answer}"));
         assert!(!matches!(verdict, Verdict::Diverges(_)), "{verdict:?}");
     }
 }

@@ -158,3 +158,13 @@ fn an_unknown_promise_makes_a_difference_inconclusive() {
         "i8 2",
     );
 }
+
+#[test]
+fn an_old_tbaa_tag_with_a_flag_is_a_type_of_its_own() {
+    let types = r#"!0 = !{!"root"}; !1 = !{!"int", !0, i64 0}; !2 = !{!1, !1, i64 0}"#;
+    let mixed = "store i8 1, ptr %p, !tbaa !2; %r = load i8, ptr %p, !tbaa !1; ret i8 %r";
+    let reason = pair("i8 (ptr %p)").with(types).undecided(mixed, "ret i8 0");
+    assert!(matches!(reason, Reason::Undefined(_)), "{reason}");
+    let old = "store i8 1, ptr %p, !tbaa !1; %r = load i8, ptr %p, !tbaa !1; ret i8 %r";
+    pair("i8 (ptr %p)").with(types).refines(old, "store i8 1, ptr %p; ret i8 1");
+}

@@ -75,7 +75,7 @@ impl Reader<'_, '_> {
                 .map(ConstKind::Int)
             }
             (Kind::Float, &Type::Float(kind)) => floats::read(self.bump_text(), kind)
-                .map(|bits| ConstKind::Float(ApInt::new(kind.width(), bits))),
+                .map(|bits| ConstKind::float(kind, ApInt::new(kind.width(), bits))),
             (Kind::Global(_), _) => Some(ConstKind::Global(self.global_ref(ty)?)),
             (Kind::Word, _) => return self.keyword_const(ty),
             (Kind::Punct(b'[' | b'{' | b'<'), _) => self.nested(|reader| reader.aggregate(ty))?,

@@ -10,6 +10,7 @@ use miscomp_core::{
     Release,
     ir::{Changes, Module},
     target::{SpaceMap, Target},
+    verify::verify,
 };
 use miscomp_interp::{Effort, Options};
 use miscomp_smith as smith;
@@ -168,6 +169,10 @@ impl Oracle {
     /// Sees a finding again in a fresh run, on its function alone where that is enough.
     pub fn confirm(&self, finding: &Finding) -> Result<Option<Finding>> {
         let before = &finding.before;
+        // A slip of the generator's is no fault of the subject.
+        if verify(before).is_err() {
+            return Ok(None);
+        }
         let mut confirmed = None;
         // Passes over a module may do something else to a part of it.
         let is_same = |found: &Finding| {

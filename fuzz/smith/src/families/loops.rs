@@ -193,6 +193,8 @@ impl Smith<'_> {
             self.with_labels(&[exit], |smith| smith.nested(0, 2));
             let from_header = self.frame.block;
             self.jump(side);
+            // The edge from outside has no counter to compute its phis' values from.
+            self.frame.counter = None;
             let mut edges = self.join(side);
             let mut merge = |smith: &mut Self, inside: Val, start: Val| {
                 let pick = |smith: &mut Self| {
