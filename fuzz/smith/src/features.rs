@@ -134,7 +134,7 @@ features! {
 
         Locals: Memory, 75;
         /// The first object, which gets most accesses, is a local.
-        LocalFirst: Memory, 40;
+        LocalFirst: Memory, 45;
         Globals: Memory, 30;
         Buffers: Memory, 45;
         /// The caller's buffers overlap.

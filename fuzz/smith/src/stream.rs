@@ -19,7 +19,7 @@ use crate::{
 const KEPT: usize = 256;
 
 /// The percentage of programs that are bred, if the subject changes all others and if it changes none.
-const BRED: (u32, u32) = (45, 80);
+const BRED: (u32, u32) = (50, 80);
 
 /// A program is kept if it shows a difference that was seen at most so often.
 const RARE: u16 = 2;

@@ -6,7 +6,7 @@ use miscomp_core::text::{print_const, print_name};
 
 use miscomp_core::ir::{
     AttrFlag, AttrSetId, Call, ConstKind, Flags, GlobalId, GlobalKind, InstId, InstKind, Metadata,
-    TailKind, Value,
+    TailKind, TypeAttr, Value,
 };
 
 use super::{Compiler, Lowered, Rule, contract::Key, inst::format, promises};
@@ -82,6 +82,9 @@ impl<'m> Compiler<'_, 'm> {
         if function.is_some_and(|function| !self.fits(call, function)) {
             self.emit(Op::Undefined(UbKind::InvalidCall));
             return Ok(());
+        }
+        if function.is_some_and(|function| self.omits_byval(call, function)) {
+            self.doubt(Reason::Undefined(UbKind::InvalidCall));
         }
 
         // A function with code checks its own attributes, and an intrinsic's say nothing new.
@@ -262,6 +265,14 @@ impl<'m> Compiler<'_, 'm> {
         let block = self.homes.block_of(id);
         let nearby = self.body[block].insts.iter().skip_while(|inst| **inst != id).take(8);
         nearby.filter(is_test).count() == self.homes.uses(id)
+    }
+
+    /// Whether a call lacks a `byval` that its callee has, which may be undefined.
+    fn omits_byval(&self, call: &Call, callee: GlobalId) -> bool {
+        let is_byval = |set: AttrSetId| self.ctx[set].typed(TypeAttr::ByVal).is_some();
+        let declared = self.module.globals[callee].as_function().into_iter();
+        let mut params = declared.flat_map(|callee| callee.attrs.params.iter().enumerate());
+        params.any(|(index, &set)| is_byval(set) && !is_byval(call.attrs.param(index)))
     }
 
     pub(super) fn builtin(&mut self, builtin: Builtin, args: Vec<Operand>, result: &Operand) {

@@ -4,9 +4,9 @@ use miscomp_core::{
     Release,
     ir::{
         ApInt, AttrFlag, BinaryOp, CastOp, Flags, FloatKind, InstId, InstKind, IntPredicate,
-        TypeId, Value,
+        TypeAttr, TypeId, Value,
     },
-    target::Cast,
+    target::{Cast, Role as SpaceRole},
 };
 
 use super::{Compiler, Instrument, Lowered};
@@ -17,6 +17,7 @@ use crate::{
         Builtin, Calc, Conversion, Convert, LaneAccess, Offset, Op, Operand, Reg, Select, SpaceId,
         Step,
     },
+    machine::{Gpu, is_kernel},
     memory::SpaceInfo,
     semantics::{Operation, Pure, float::FloatOp, int::IntOp},
     shape::Kind,
@@ -56,6 +57,12 @@ impl Compiler<'_, '_> {
             InstKind::FNeg(value) => {
                 let value = self.operand(value)?;
                 self.lanewise(result, Pure::Float(FloatOp::Neg, format(result)), flags, &[&value]);
+            }
+            InstKind::Cast { op: CastOp::AddrSpaceCast, value }
+                if self.names_kernel_parameter(value, result) =>
+            {
+                let pointer = self.operand(value)?;
+                self.builtin(Builtin::Gpu(Gpu::AsParameter), vec![pointer], result);
             }
             InstKind::Cast { op, value } => {
                 let value = self.operand(value)?;
@@ -169,6 +176,18 @@ impl Compiler<'_, '_> {
         };
         self.lanewise(result, pure, flags, &[value]);
         Ok(())
+    }
+
+    /// Whether a cast is how NVPTX, up to LLVM 19, reads a kernel's `byval` argument in place.
+    fn names_kernel_parameter(&self, value: Value, result: &Operand) -> bool {
+        let (Value::Param(index), [field]) = (value, &result.shape.fields[..]) else {
+            return false;
+        };
+        let function = self.module.globals[self.function].as_function();
+        let attrs = function.map(|function| function.attrs.param(index as usize));
+        matches!(field.kind, Kind::Ptr(to) if self.program.spaces.info(to).role == SpaceRole::Constant)
+            && self.ctx[attrs.unwrap_or_default()].typed(TypeAttr::ByVal).is_some()
+            && is_kernel(self.module, self.function)
     }
 
     fn pointer_cast(

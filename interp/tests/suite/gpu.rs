@@ -80,6 +80,17 @@ fn promises_about_a_byval_kernel_argument_concern_its_copy() {
 }
 
 #[test]
+fn a_byval_kernel_argument_may_be_read_in_the_space_of_parameters() {
+    let copy = |pointer: &str| {
+        format!("%v = load i8, {pointer}; store i8 %v, ptr addrspace(1) %out; ret void")
+    };
+    let cast = "%q = addrspacecast ptr %p to ptr addrspace(101); ".to_owned();
+    pair("ptx_kernel void (ptr byval(i8) %p, ptr addrspace(1) %out)")
+        .on("nvptx64")
+        .refines(&copy("ptr %p"), &(cast + &copy("ptr addrspace(101) %q")));
+}
+
+#[test]
 fn an_object_may_lie_at_address_zero_of_a_segment() {
     let test = "load i8, ptr addrspace(3) %p; %r = icmp eq ptr addrspace(3) %p, null; ret i1 %r";
     pair("i1 (ptr addrspace(3) %p)").on("amdgcn").diverges(test, "ret i1 false", "false");

@@ -168,3 +168,12 @@ fn an_old_tbaa_tag_with_a_flag_is_a_type_of_its_own() {
     let old = "store i8 1, ptr %p, !tbaa !1; %r = load i8, ptr %p, !tbaa !1; ret i8 %r";
     pair("i8 (ptr %p)").with(types).refines(old, "store i8 1, ptr %p; ret i8 1");
 }
+
+#[test]
+fn a_call_that_omits_byval_decides_nothing() {
+    let callee = "define i8 @g(ptr byval(i8) %p) {; ret i8 1; }";
+    let calls = pair("i8 (ptr %p)").with(callee);
+    calls.diverges("%r = call i8 @g(ptr byval(i8) %p); ret i8 %r", "ret i8 2", "i8 2");
+    let reason = calls.undecided("%r = call i8 @g(ptr %p); ret i8 %r", "ret i8 2");
+    assert!(matches!(reason, Reason::Undefined(_)), "{reason}");
+}

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::{
-    Error, Finding, Group, Report, Result, Tally, Verdict,
+    Error, Finding, Group, Kind, Report, Result, Tally, Verdict,
     case::{Case, Header},
     check::Job,
     oracle::{Conclusion, Entry, Terms},
@@ -163,7 +163,13 @@ impl Checking {
         );
         let job = Job { oracle, module, entries };
         let (mut tally, mut findings) = (Tally::default(), Vec::new());
-        for (examined, entry) in job.examine()?.into_iter().zip(&job.entries) {
+        // The case of a crash need not be defined on any input. It asks only for valid output.
+        let needs_no_run = header.kind.is_some_and(|kind| kind != Kind::Miscompile);
+        for (mut examined, entry) in job.examine()?.into_iter().zip(&job.entries) {
+            let is_undecided = matches!(examined.conclusion, Conclusion::Inconclusive(_));
+            if needs_no_run && is_undecided && examined.changed {
+                examined.conclusion = Conclusion::Sound;
+            }
             if entry.is_counted(&examined, scope) {
                 tally.count(&examined, entry.size(&job.module, scope));
             }

@@ -151,6 +151,14 @@ fn a_bad_case_fails_the_check_and_the_others_run() {
 }
 
 #[test]
+fn the_case_of_a_crash_passes_once_the_output_is_valid() {
+    let header = FORMAT_1.split("; function").next().unwrap().replace("miscompile", "crash");
+    let undefined = "define void @f() {\n  %a = alloca i8\n  store i8 0, ptr null\n  ret void\n}";
+    let sandbox = Sandbox::with(&[("corpus/crash.ll", &format!("{header};\n{undefined}"))]);
+    assert_eq!(statuses(&sandbox.json(0, "corpus check --builtin corpus")), ["passed"]);
+}
+
+#[test]
 fn a_target_from_a_file_is_kept_in_the_case() {
     let target = "name = \"toy\"\ndatalayout = \"E-p:16:16\"\n[[space]]\nnumber = 0\nrole = \"flat\"\nstore = \"ram\"\n";
     let sandbox = Sandbox::with(&[("toy.toml", target), ("a.ll", ADDITION)]);

@@ -26,7 +26,7 @@ impl Engine {
             other => return Ok(other),
         };
         // Nothing is to blame for an input that LLVM cannot even read, verify and print.
-        let idle = Job { action: Action::Passes(""), verify_input: true, ..job.clone() };
+        let idle = Job { input: job.input, ..self.job("", Action::Passes(""), job.machine) };
         let refuse = |why: &str| {
             Outcome::Refused(format!(
                 "it cannot read the input: {}",
