@@ -294,8 +294,12 @@ impl Machine<'_> {
             // Passes take the result to lie in the aperture, though a wide segment may not fit.
             Cast::IntoFlat { aperture } => Some(aperture.wrapping_add(address))
                 .filter(|_| address < Cast::APERTURE_SIZE || !self.choices.covers_all()),
-            Cast::FromFlat { aperture } => Some(address.wrapping_sub(aperture))
-                .filter(|&offset| offset < Cast::APERTURE_SIZE && offset != to.null),
+            Cast::FromFlat { aperture } => {
+                // Where null is address 0, `after` may get to it by arithmetic on its aperture.
+                let may_be_null = to.null == 0 && !self.choices.covers_all();
+                Some(address.wrapping_sub(aperture))
+                    .filter(|&it| it < Cast::APERTURE_SIZE && (it != to.null || may_be_null))
+            }
             Cast::Disjoint | Cast::Undescribed(_) => None,
         }
     }

@@ -158,6 +158,9 @@ impl Machine<'_> {
             if fits {
                 let mut words = [Word::default(); 4];
                 self.scalar(&cell.value, &field, input)?.write(&mut words);
+                if self.scene.is_kernel {
+                    self.expect_global(&field, words[0].bits);
+                }
                 self.notes.poison_in_memory |= cell.value == Scalar::Poison;
                 self.memory.bytes.put(
                     range.start + cell.offset as usize,
@@ -242,7 +245,7 @@ impl Machine<'_> {
                     self.scene.is_kernel && matches!(scalar, Scalar::Poison | Scalar::Undef);
                 let scalar = if is_unwritten { &Scalar::Null } else { scalar };
                 self.scalar(scalar, field, input)?.write(&mut words[first + field.word as usize..]);
-                if self.scene.is_kernel && matches!(scalar, Scalar::Bits(_)) {
+                if self.scene.is_kernel {
                     self.expect_global(field, words[first + field.word as usize].bits);
                 }
             }

@@ -57,6 +57,11 @@ fn flat_pointers_from_the_host_are_global() {
             .on("amdgcn")
             .refines(&test(pointer, "%in"), &test(pointer, "false"));
     }
+    let is_private = "%in = call i1 @llvm.amdgcn.is.private(ptr %p); ";
+    let store = |answer: &str| format!("store i1 {answer}, ptr addrspace(5) %q; ret void");
+    pair("amdgpu_kernel void (ptr addrspace(5) %q, ptr %p)")
+        .on("amdgcn")
+        .refines(&(is_private.to_owned() + &store("%in")), &store("false"));
     let table = "@table = addrspace(4) constant ptr addrspacecast (ptr addrspace(3) null to ptr)";
     let test = "%p = load ptr, ptr addrspace(4) @table; \
                 %r = call i1 @llvm.amdgcn.is.shared(ptr %p); ret i1 %r";
