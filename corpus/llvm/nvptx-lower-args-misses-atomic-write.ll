@@ -5,6 +5,7 @@
 ; subject: "LLVM 22"
 ; passes: "nvptx-lower-args"
 ; fails: [22]
+; skip: [14]
 ; rules: 22
 ; function: "f"
 ; input: {"args":[["buffer0+0"],["buffer1+0"]],"buffers":[{"space":1,"align":64,"contents":{"bytes":"0100000000000000"}},{"space":1,"align":16,"contents":{"bytes":"00"}}],"launch":{"group":[1,1,1],"groups":[1,1,1]}}

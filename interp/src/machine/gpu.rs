@@ -1,7 +1,7 @@
 //! The intrinsics of amdgcn and NVPTX.
 
 use miscomp_core::{
-    ir::{ApInt, Attr, Metadata, TypeAttr},
+    ir::{ApInt, Metadata, TypeAttr},
     target::Role as SpaceRole,
 };
 
@@ -212,7 +212,9 @@ impl Machine<'_> {
             Some(&(_, pointer)) => pointer,
             None => {
                 let contents = contents(self)?;
-                let pointer = self.constant_object(name, result, &contents, 256)?;
+                // The runtime aligns it for every argument that it holds.
+                let align = (contents.len() as u64).next_power_of_two().max(256);
+                let pointer = self.constant_object(name, result, &contents, align)?;
                 self.kernel.provided.push((name, pointer));
                 pointer
             }
@@ -264,9 +266,7 @@ impl Machine<'_> {
                 .unwrap_or_default()];
             let referenced = attrs.typed(TypeAttr::ByRef);
             let layout = module.ctx.layout_of(referenced.unwrap_or(param.ty));
-            let stated = attrs.iter().find_map(|attr| {
-                if let Attr::Align(align) = attr { referenced.map(|_| *align) } else { None }
-            });
+            let stated = referenced.and(attrs.align());
             let offset = stated.unwrap_or(layout.align.abi).round_up(end);
             let (words, at) = (&args[..operand.shape.words as usize], base + offset as usize);
             end = offset.saturating_add(layout.alloc_size);

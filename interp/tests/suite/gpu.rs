@@ -186,4 +186,8 @@ fn kernel_arguments_lie_in_their_segment() {
         .on("amdgcn")
         .refines(direct, &from_segment(10))
         .diverges(direct, &from_segment(8), "buffer0");
+    let aligned = "call noundef align 512 ptr addrspace(4) @llvm.amdgcn.kernarg.segment.ptr()";
+    pair("amdgpu_kernel void (<64 x i64> %x)")
+        .on("amdgcn")
+        .refines("ret void", &format!("{aligned}; ret void"));
 }

@@ -101,6 +101,8 @@ pub(super) const FINE: &[Step] = &[
     Step::each(calls::enter_callee).profiled(),
     Step::each(control::return_early).profiled().observing(),
     Step::each(control::force_branches),
+    // What only the other arm used may be the trigger, though it is dead.
+    Step::each(control::force_branches).unswept(),
     Step::each(control::skip_blocks),
     Step::many(signature::lift_to_parameters).profiled(),
     Step::each(signature::return_other_values).observing(),
