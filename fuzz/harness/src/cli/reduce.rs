@@ -133,7 +133,12 @@ impl Reduce {
             destination.keep(status, || case::of(best, &provenance))
         };
         keep(&finding)?;
-        let minimizer = Minimizer { baseline: baseline.as_ref(), parallel: true, progress: &keep };
+        let minimizer = Minimizer {
+            baseline: baseline.as_ref(),
+            parallel: true,
+            deadline: None,
+            progress: &keep,
+        };
         let (reduced, _) = destination.excuse(minimizer.run(&oracle, finding))?;
         keep(&reduced)?;
         let Destination { path, start, progress } = destination;

@@ -5,7 +5,7 @@ use std::{
         Arc,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use miscomp_core::{ir::*, verify::verify};
@@ -32,6 +32,10 @@ const RUN_WORK: u64 = 60;
 /// Every candidate that hangs costs a whole timeout, so shorter ones come first.
 const HANG_TIMEOUTS: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(2)];
 
+/// A fault that damages memory makes many candidates hang. Each gets eight times as long as the
+/// whole program took, and this much more.
+const SLACK: Duration = Duration::from_millis(500);
+
 /// The terms on which findings are reduced.
 pub(crate) struct Reducer<'a> {
     pub oracle: &'a Oracle,
@@ -39,6 +43,8 @@ pub(crate) struct Reducer<'a> {
     pub baseline: Option<&'a Oracle>,
     /// Whether other threads may help.
     pub parallel: bool,
+    /// When to settle for the best so far.
+    pub deadline: Option<Instant>,
     /// Hears of each smaller finding.
     pub progress: &'a (dyn Fn(&Finding) -> Result<()> + Sync),
 }
@@ -47,7 +53,11 @@ impl Reducer<'_> {
     /// The smallest finding like this confirmed one, and the work that it took.
     pub fn reduce(&self, finding: Finding) -> Result<(Finding, u64)> {
         if finding.kind() != Kind::Hang {
-            return self.reduce_with(self.oracle, finding);
+            let start = Instant::now();
+            self.oracle.transform(&finding.before)?;
+            let hasty = self.oracle.subject.with_timeout(start.elapsed() * 8 + SLACK);
+            let hasty = hasty.map(|subject| self.oracle.with_subject(subject));
+            return self.reduce_with(hasty.as_ref().unwrap_or(self.oracle), finding);
         }
         let mut all_work = 0;
         for timeout in HANG_TIMEOUTS {
@@ -247,6 +257,9 @@ impl Test for SameFailure<'_> {
         candidates: &mut [Program],
         latitude: Latitude,
     ) -> Result<Option<usize>> {
+        if self.reducer.deadline.is_some_and(|deadline| Instant::now() > deadline) {
+            return Ok(None);
+        }
         let worthwhile = match candidates.len() {
             2.. if self.can_batch() => self.sift(candidates, latitude)?,
             count => vec![true; count],

@@ -10,6 +10,7 @@ mod signature;
 use std::{
     collections::BTreeMap,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::{Duration, Instant},
 };
 
 pub(crate) use baseline::shows;
@@ -27,6 +28,9 @@ use crate::{
     reduce::Reducer,
     subject::{Scope, Subject},
 };
+
+/// How long a run spends on one finding. A fault that damages memory may take far longer to reduce.
+const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Which findings fail a run.
 #[derive(Clone, Default)]
@@ -46,6 +50,8 @@ pub struct Minimizer<'a> {
     /// A subject that does not have the finding, and must not have the result.
     pub baseline: Option<&'a Arc<dyn Subject>>,
     pub parallel: bool,
+    /// When to settle for the best so far.
+    pub deadline: Option<Instant>,
     /// Hears of each smaller finding.
     pub progress: &'a (dyn Fn(&Finding) -> Result<()> + Sync),
 }
@@ -83,8 +89,9 @@ impl Minimizer<'_> {
 
     fn reduce(&self, oracle: &Oracle, finding: Finding) -> Result<(Finding, u64)> {
         let baseline = self.baseline.and_then(|subject| baseline::oracle_for(subject, &finding));
-        let Self { parallel, progress, .. } = *self;
-        Reducer { oracle, baseline: baseline.as_ref(), parallel, progress }.reduce(finding)
+        let Self { parallel, deadline, progress, .. } = *self;
+        Reducer { oracle, baseline: baseline.as_ref(), parallel, deadline, progress }
+            .reduce(finding)
     }
 }
 
@@ -242,6 +249,7 @@ impl Stream<'_> {
         let minimizer = Minimizer {
             baseline: baseline.filter(|_| !was_in_baseline),
             parallel: false,
+            deadline: Some(Instant::now() + PATIENCE),
             progress: &|_| Ok(()),
         };
         let (finding, work) =
