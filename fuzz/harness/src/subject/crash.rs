@@ -21,7 +21,7 @@ const HEAP_CORRUPTION: &str = "heap corruption";
 pub(super) fn outcome(run: &Run) -> Outcome {
     let site = match run.end {
         // LLVM's crash handler can get stuck on the heap that the fault has damaged.
-        End::TimedOut if run.log.contains("Stack dump:") => {
+        End::TimedOut if is_dying(&run.log) => {
             stated(&run.log).unwrap_or_else(|| HEAP_CORRUPTION.to_owned())
         }
         End::TimedOut => return Outcome::Hang,
@@ -32,6 +32,12 @@ pub(super) fn outcome(run: &Run) -> Outcome {
     };
     let message = if run.log.trim().is_empty() { site.clone() } else { tail(&run.log) };
     Outcome::Crash(Crash { site, message })
+}
+
+/// Whether a log holds the last words of LLVM's crash handler, or of the allocator.
+pub(super) fn is_dying(log: &str) -> bool {
+    let marks = || HEAP_COMPLAINTS.iter().chain(&["Stack dump", "PLEASE submit"]);
+    log.lines().any(|line| marks().any(|mark| line.starts_with(mark)))
 }
 
 /// The end of a log, in a size fit to show.

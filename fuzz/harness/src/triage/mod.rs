@@ -23,14 +23,17 @@ use signature::Signature;
 pub(crate) use signature::symptom;
 
 use crate::{
-    Finding, Result,
+    Finding, Kind, Result,
     oracle::Oracle,
     reduce::Reducer,
     subject::{Scope, Subject},
 };
 
-/// How long a run spends on one finding. A fault that damages memory may take far longer to reduce.
-const PATIENCE: Duration = Duration::from_secs(120);
+/// How long a run spends on one finding. Crashes get less: their groups do not depend on it, and one
+/// that damages memory dies in another place with each candidate.
+fn patience(finding: &Finding) -> Duration {
+    Duration::from_secs(if finding.kind() == Kind::Crash { 20 } else { 120 })
+}
 
 /// Which findings fail a run.
 #[derive(Clone, Default)]
@@ -249,7 +252,7 @@ impl Stream<'_> {
         let minimizer = Minimizer {
             baseline: baseline.filter(|_| !was_in_baseline),
             parallel: false,
-            deadline: Some(Instant::now() + PATIENCE),
+            deadline: Some(Instant::now() + patience(&finding)),
             progress: &|_| Ok(()),
         };
         let (finding, work) =

@@ -48,7 +48,7 @@ impl Servers {
             None => Server::fork(library, job)?,
         };
         let pid = server.process.leader.pid();
-        let usage = || Usage { memory: tree::memory(pid), files: 0 };
+        let usage = || Usage { memory: tree::memory(pid), files: 0, may_stick: true };
         let is_complete = |output: &[u8]| protocol::payload(output).is_some();
         let mut run = watch.follow(&mut server.process, is_complete, usage)?;
         let answer = protocol::payload(&run.output).map(<[u8]>::to_vec);

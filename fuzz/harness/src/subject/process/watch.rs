@@ -13,10 +13,12 @@ use rustix::{
 };
 
 use super::{End, Run, tree::Leader};
-use crate::subject::Limits;
+use crate::subject::{Limits, crash};
 
 /// How often memory and files are measured.
 const TICK: Duration = Duration::from_millis(200);
+/// How many ticks a crash handler gets to print its trace.
+const DYING_TICKS: u32 = 3;
 /// A run may print this much, and [`GROWTH`] times its input besides.
 const OUTPUT: u64 = 64 << 20;
 const GROWTH: u64 = 64;
@@ -66,10 +68,12 @@ impl Watched {
     }
 }
 
-/// What a run holds besides its streams, in bytes.
+/// What a run holds besides its streams. Sizes are in bytes.
 pub(super) struct Usage {
     pub memory: u64,
     pub files: u64,
+    /// Whether it runs LLVM's crash handler, which can get stuck on a damaged heap.
+    pub may_stick: bool,
 }
 
 impl Watch<'_> {
@@ -83,7 +87,7 @@ impl Watch<'_> {
     ) -> io::Result<Run> {
         let start = Instant::now();
         let mut next_tick = TICK;
-        let mut dropped = 0;
+        let (mut dropped, mut dying_ticks) = (0, 0);
         let end = loop {
             let patience = next_tick.min(self.limits.timeout).saturating_sub(start.elapsed());
             let death = self.wait(child, patience)?;
@@ -104,6 +108,11 @@ impl Watch<'_> {
                 printed += usage.files;
                 if usage.memory > self.limits.memory {
                     break End::OutOfMemory;
+                }
+                let is_dying = || crash::is_dying(&String::from_utf8_lossy(&child.log.bytes));
+                dying_ticks += u32::from(usage.may_stick && !self.keep_log && is_dying());
+                if dying_ticks > DYING_TICKS {
+                    break End::TimedOut;
                 }
             }
             if printed > self.output_limit {
