@@ -94,6 +94,9 @@ impl Reader<'_, '_> {
                 return Ok(MdKind::Specialized { name, pieces: pieces.drain(..).collect() });
             }
             pieces.push(MdPiece::Reference(self.metadata()?));
+            if !matches!(self.token.kind, Kind::Punct(b',' | b')' | b'}')) {
+                return self.expected("`,` or `)`");
+            }
             text_start = self.consumed;
         }
     }

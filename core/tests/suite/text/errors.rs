@@ -42,6 +42,7 @@ fn errors_name_line_column_and_cause() {
             "1:23: expected a string, found a string that never ends",
         ),
         ("@g = global %t undef".into(), "1:13: `%t` is used but never defined"),
+        ("!0 = !DILocation(scope: !{}7)".into(), "1:28: expected `,` or `)`, found `7`"),
         ("!a = !{!1}".into(), "1:8: `!1` is used but never defined"),
         ("%a = type { %b }\n%b = type { [1 x %a] }".into(), "1:1: the struct `%a` contains itself"),
         ("target datalayout = \"q\"".into(), "1:21: malformed datalayout specification `q`"),
