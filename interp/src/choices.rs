@@ -128,6 +128,11 @@ impl Choices {
         self.path[self.cursor - 1].taken
     }
 
+    /// A choice of two: `before` forks over it, and any other run picks one.
+    pub fn either(&mut self) -> bool {
+        if self.covers_all() { self.fork(2) == 1 } else { self.pick_bool() }
+    }
+
     /// Forks over all that a fixed but unknown value may be, starting with its sample.
     pub fn fork_over(&mut self, value: &Val) -> ApInt {
         let open = value.mask.count_ones();

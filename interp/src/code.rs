@@ -20,7 +20,7 @@ use crate::{
     compile::{Contract, Rule},
     libc::Libc,
     machine::Gpu,
-    memory::{Intent, SpaceInfo, TagId},
+    memory::{Intent, Order, SpaceInfo, TagId},
     semantics::Operation,
     shape::Shape,
 };
@@ -94,6 +94,8 @@ pub struct Code {
     pub flushes: bool,
     /// Whether a loop in it has to make progress.
     pub loops_progress: bool,
+    /// Whether it has a `cmpxchg`, which a loop may retry.
+    pub exchanges: bool,
     /// The run for which the setup was done.
     pub prepared: Cell<u64>,
     /// The calls of it that are under way.
@@ -289,7 +291,7 @@ pub struct Transfer {
     pub class: u32,
     pub align_mask: u16,
     pub tag: TagId,
-    pub swap: bool,
+    pub order: Order,
     pub detail: AccessId,
 }
 

@@ -253,7 +253,8 @@ fn start(machine: &mut Machine, entry: GlobalId, input: &Input, max_steps: u64) 
     let placement = scene.place(&spaces, input)?;
     let launch = match machine.role() {
         Role::Alone if input.launch.is_some() => input.launch,
-        _ => scene.is_kernel.then(|| input.launch.unwrap_or_default().fitted_to(module, entry)),
+        Role::Alone if !scene.runs_as_group => None,
+        _ => scene.needs_launch.then(|| input.launch.unwrap_or_default().fitted_to(module, entry)),
     };
     machine.world = World::new(input, placement.addresses.clone(), None);
     machine.stage(&scene, &placement, input, Policy::Zeros, max_steps)?;

@@ -54,7 +54,12 @@ pub struct Scene {
     pub renumbered: Vec<(AddrSpace, AddrSpace)>,
     /// Whether some space has another null in `after`.
     pub nulls_differ: bool,
+    /// Whether the host launches the entry, and so supplies its arguments.
     pub is_kernel: bool,
+    /// Whether every work-item of a launch runs the entry. Otherwise one does.
+    pub runs_as_group: bool,
+    /// Whether a run depends on the shape of a launch.
+    pub needs_launch: bool,
     /// Whether all the code may access address 0 of the default space.
     pub null_is_valid: bool,
     /// Why a difference between the sides may be none.
@@ -143,21 +148,23 @@ impl<'m> Pairing<'m> {
                 GlobalKind::Variable(_) => variables.push((ids, side)),
                 GlobalKind::Function(_) => {
                     let intrinsic = self.modules[side].name_of(id).strip_prefix("llvm.");
-                    has_barrier |= intrinsic.and_then(Gpu::named) == Some(Gpu::Barrier);
+                    let gpu = intrinsic.and_then(Gpu::named);
+                    has_barrier |= gpu == Some(Gpu::Barrier);
+                    scene.needs_launch |= gpu.is_some_and(Gpu::tells_of_launch);
                     self.add_function(&mut scene, ids);
                 }
                 _ => {}
             }
         }
-        // A function that waits at a barrier only makes sense as a whole work-group.
-        scene.is_kernel = roots.first().is_some_and(|&(side, root)| {
+        if let Some(&(side, root)) = roots.first() {
             let module = self.modules[side];
-            let result = module
-                .ctx
-                .signature(module.globals[root].value_ty)
-                .map(|signature| signature.result);
-            is_kernel(module, root) || has_barrier && result == Some(TypeId::VOID)
-        });
+            let signature = module.ctx.signature(module.globals[root].value_ty);
+            let is_void = signature.is_some_and(|signature| signature.result == TypeId::VOID);
+            scene.is_kernel = is_kernel(module, root);
+            // A function that waits at a barrier only makes sense as a whole work-group.
+            scene.runs_as_group = scene.is_kernel || has_barrier && is_void;
+            scene.needs_launch |= scene.runs_as_group;
+        }
         scene.variables = variables
             .into_iter()
             .map(|(ids, side)| self.variable(ids, side, scene.is_kernel))
@@ -220,6 +227,15 @@ impl<'m> Pairing<'m> {
             && self.modules[AFTER].bodies[after].is_declaration()
         {
             scene.doubt = Some(Reason::unsupported("a function whose body is dropped"));
+        }
+        let is_variadic = |side: usize, id: GlobalId| {
+            let module = self.modules[side];
+            module.ctx.signature(module.globals[id].value_ty).is_some_and(|it| it.variadic)
+        };
+        if module.bodies[before].is_declaration()
+            && is_variadic(BEFORE, before) != is_variadic(AFTER, after)
+        {
+            scene.doubt = Some(Reason::unsupported("variable arguments that are lowered"));
         }
         let align = global
             .align

@@ -43,6 +43,12 @@ impl Field {
         matches!(self.kind, Kind::Ptr(_))
     }
 
+    /// Its bytes, in a value that starts at `at`.
+    #[inline]
+    pub fn span(&self, at: usize) -> std::ops::Range<usize> {
+        at + self.offset as usize..at + (self.offset + self.bytes) as usize
+    }
+
     /// Its registers among those of the whole value.
     #[inline]
     pub fn words(&self) -> std::ops::Range<usize> {

@@ -148,6 +148,7 @@ pub struct Val {
 }
 
 impl Val {
+    #[inline]
     pub fn defined(bits: ApInt) -> Self {
         let mask = ApInt::zero(bits.width());
         Self { bits, mask, state: State::empty(), prov: Prov::NONE }
@@ -202,20 +203,24 @@ impl Val {
     }
 
     /// Reads the scalar that starts at the first of `words`.
+    #[inline]
     pub fn read(words: &[Word], width: u32) -> Self {
-        let words = &words[..words_for(width) as usize];
-        Self {
-            bits: ApInt::from_words(width, words.iter().map(|word| word.bits)),
-            mask: ApInt::from_words(width, words.iter().map(Word::masked)),
-            state: words[0].state(),
-            prov: words[0].prov(),
-        }
+        let column = |of: fn(&Word) -> u64| match width {
+            ..=64 => ApInt::new(width, of(&words[0]).into()),
+            _ => ApInt::from_words(width, words[..words_for(width) as usize].iter().map(of)),
+        };
+        let (state, prov) = (words[0].state(), words[0].prov());
+        Self { bits: column(|word| word.bits), mask: column(Word::masked), state, prov }
     }
 
     /// Writes the scalar from the first of `words` on.
+    #[inline]
     pub fn write(&self, words: &mut [Word]) {
-        for (index, word) in words[..words_for(self.width()) as usize].iter_mut().enumerate() {
-            *word = Word::new(self.bits.word(index), self.mask.word(index), self.state, self.prov);
+        let word =
+            |index| Word::new(self.bits.word(index), self.mask.word(index), self.state, self.prov);
+        match self.width() {
+            1..=64 => words[0] = word(0),
+            width => (0..words_for(width) as usize).for_each(|index| words[index] = word(index)),
         }
     }
 }

@@ -19,21 +19,33 @@ enum Repr {
 
 impl ApInt {
     /// The low `width` bits of `value`.
-    #[inline]
+    #[inline(always)]
     pub fn new(width: u32, value: u128) -> Self {
-        if width > 128 {
-            return Self { width, repr: Repr::Big(Box::new(value.into())) };
-        }
-        let value = value & u128::MAX.checked_shr(128 - width).unwrap_or(0);
-        Self { width, repr: Repr::Small([value as u64, (value >> 64) as u64]) }
+        let low_bits = |count: u32| u64::MAX.unbounded_shr(64 - count);
+        let words = match width {
+            ..=64 => [value as u64 & low_bits(width), 0],
+            65..=128 => [value as u64, (value >> 64) as u64 & low_bits(width - 64)],
+            _ => return Self::widened(width, value),
+        };
+        Self { width, repr: Repr::Small(words) }
+    }
+
+    #[cold]
+    fn widened(width: u32, value: u128) -> Self {
+        Self { width, repr: Repr::Big(Box::new(value.into())) }
     }
 
     /// `value` in two's complement, sign-extended or truncated to `width`.
+    #[inline]
     pub fn signed(width: u32, value: i128) -> Self {
-        Self::new(width.min(128), value as u128).sext(width)
+        match width {
+            ..=128 => Self::new(width, value as u128),
+            _ => Self::new(128, value as u128).sext(width),
+        }
     }
 
     /// The low `width` bits of `value`.
+    #[cold]
     pub fn from_big(width: u32, value: BigUint) -> Self {
         if width <= 128 {
             return Self::from_words(width, value.iter_u64_digits());
@@ -44,6 +56,7 @@ impl ApInt {
     }
 
     /// Builds an integer from 64-bit words, least significant first. Missing words are zero.
+    #[inline]
     pub fn from_words(width: u32, words: impl IntoIterator<Item = u64>) -> Self {
         let mut words = words.into_iter();
         if width <= 128 {
@@ -73,11 +86,17 @@ impl ApInt {
     }
 
     /// All bits set.
+    #[inline]
     pub fn ones(width: u32) -> Self {
         match width {
             ..=128 => Self::new(width, u128::MAX),
-            _ => Self::from_big(width, (BigUint::from(1u8) << width) - 1u8),
+            _ => Self::wide_ones(width),
         }
+    }
+
+    #[cold]
+    fn wide_ones(width: u32) -> Self {
+        Self::from_big(width, (BigUint::from(1u8) << width) - 1u8)
     }
 
     /// The low `count` bits set.
@@ -112,11 +131,13 @@ impl ApInt {
     }
 
     /// The unsigned value, if it fits.
+    #[inline]
     pub fn to_u64(&self) -> Option<u64> {
-        (self.width - self.leading_zeros() <= 64).then(|| self.word(0))
+        (self.width <= 64 || self.width - self.leading_zeros() <= 64).then(|| self.word(0))
     }
 
     /// The signed value, if it fits.
+    #[inline]
     pub fn to_i64(&self) -> Option<i64> {
         let narrow = self.sext(64);
         (self.width <= 64 || narrow.sext(self.width) == *self).then(|| narrow.word(0) as i64)
@@ -190,7 +211,19 @@ impl ApInt {
     }
 
     /// Sign-extends or truncates to `width`.
+    #[inline]
     pub fn sext(&self, width: u32) -> Self {
+        match (self.width, width) {
+            (1..=64, ..=128) => {
+                let spare = 64 - self.width;
+                Self::new(width, ((self.word(0) << spare) as i64 >> spare) as u128)
+            }
+            _ => self.wide_sext(width),
+        }
+    }
+
+    #[cold]
+    fn wide_sext(&self, width: u32) -> Self {
         if self.is_negative() { !&(!self).zext(width) } else { self.zext(width) }
     }
 

@@ -35,7 +35,10 @@ impl Module {
     /// Visits the globals that the code, initializer or attachments of `global` name. One may come
     /// up several times.
     pub fn for_each_reference(&self, global: GlobalId, mut visit: impl FnMut(GlobalId)) {
-        let mut constant = |constant| self.ctx.for_each_global_in(constant, &mut visit);
+        let mut constant = |constant: ConstId| match self.ctx[constant].kind {
+            ConstKind::Int(_) => {}
+            _ => self.ctx.for_each_global_in(constant, &mut visit),
+        };
         let (header, body) = (&self.globals[global], &self.bodies[global]);
         match &header.kind {
             GlobalKind::Variable(variable) => {
@@ -47,12 +50,15 @@ impl Module {
             GlobalKind::Alias(target) | GlobalKind::IFunc(target) => constant(*target),
             GlobalKind::Erased => {}
         }
-        let insts = || body.placed().map(|(_, inst)| &body[inst]);
-        for inst in insts() {
-            inst.kind
-                .for_each_operand(|value| value.as_const().into_iter().for_each(&mut constant));
+        let mut attachments = Vec::new();
+        for &block in &body.order {
+            for inst in body[block].insts.iter().map(|&inst| &body[inst]) {
+                inst.kind
+                    .for_each_operand(|value| value.as_const().into_iter().for_each(&mut constant));
+                attachments.extend(&inst.metadata);
+            }
         }
-        for attachment in insts().flat_map(|inst| &inst.metadata).chain(&header.metadata) {
+        for attachment in attachments.into_iter().chain(&header.metadata) {
             for operand in self.metadata[attachment.node].operands() {
                 if let Metadata::Const(operand) = operand {
                     constant(*operand);

@@ -58,7 +58,7 @@ impl Search<'_, '_> {
             shapes[self.rng.random_range(0..shapes.len())],
             if self.rng.random_bool(0.2) { [2, 1, 1] } else { [1; 3] },
         );
-        input.launch = self.scene.is_kernel.then_some(Launch { group, groups });
+        input.launch = self.scene.needs_launch.then_some(Launch { group, groups });
     }
 
     fn redraw_globals(&mut self, input: &mut Input) {
@@ -255,7 +255,7 @@ impl Search<'_, '_> {
             }
             6 if has_memory => self.disturb_memory(input),
             7 if has_state => input.twice = true,
-            7 if self.scene.is_kernel => self.redraw_launch(input),
+            7 if self.scene.needs_launch => self.redraw_launch(input),
             8 if self.calls_out && !input.results.is_empty() => {
                 let index = self.rng.random_range(0..input.results.len());
                 input.results[index] = Scalar::Bits(draw::int(&mut self.rng, 64, &self.constants));

@@ -185,7 +185,7 @@ impl Comparison<'_> {
             Ok(placement) => placement,
             Err(limit) => return Trial::Undecided(Reason::Limit(limit)),
         };
-        let kernel = entry.functions.filter(|_| entry.scene.is_kernel);
+        let kernel = entry.functions.filter(|_| entry.scene.needs_launch);
         placement.launch = kernel.map(|functions| {
             input
                 .launch

@@ -11,7 +11,7 @@ use crate::{
     Reason,
     choices::Role,
     code::{AccessDetail, AccessId, Alloca, Op, Operand, Reg, Select, Transfer},
-    memory::{Intent, SpaceInfo},
+    memory::{Intent, Order, SpaceInfo},
     semantics::{Pure, float::FloatOp, int::IntOp},
     shape,
     value::Val,
@@ -131,7 +131,7 @@ impl Compiler<'_, '_> {
             class: space.class(),
             align_mask: (intent.align - 1) as u16,
             tag: intent.tag,
-            swap: self.ctx.layout().big_endian,
+            order: Order::of(self.ctx.layout()),
             detail: AccessId(self.program.accesses.len() as u32),
         };
         self.program.accesses.push(AccessDetail {
@@ -261,6 +261,7 @@ impl Compiler<'_, '_> {
         let (pointer, expected, new) =
             (self.operand(ptr)?, self.operand(expected)?, self.operand(new)?);
         let space = self.space_of(&pointer)?;
+        self.exchanges = true;
         if weak && self.program.role == Role::Before {
             // It never fails spuriously here, so a run in which it does is not covered.
             self.doubt(Reason::Choices);

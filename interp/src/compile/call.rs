@@ -185,6 +185,10 @@ impl<'m> Compiler<'_, 'm> {
         {
             self.doubt(Reason::UnknownPromise(format!("operand bundle {}", &self.ctx[bundle.tag])));
         }
+        let mut attachments = function.iter().flat_map(|&it| &self.module.globals[it].metadata);
+        if attachments.any(|attachment| self.ctx[attachment.kind] == *"callback") {
+            self.doubt(Reason::UnknownPromise("metadata !callback".to_owned()));
+        }
         if matches!(callee, Callee::Asm(_)) {
             self.doubt(Reason::unsupported("inline assembly"));
         }
@@ -230,6 +234,9 @@ impl<'m> Compiler<'_, 'm> {
         let operands: Vec<&Operand> = args.iter().collect();
         match known {
             Known::Float(op) => {
+                // A real library branches on its arguments, and passes write such branches out.
+                let noundef = self.program.role == Role::Before;
+                args.iter().for_each(|arg| self.check(arg, Rule { noundef, ..Rule::default() }));
                 // C does not order the two zeros, which LLVM spells as `nsz`.
                 let is_unordered = self.program.role == Role::Before
                     && matches!(op, FloatOp::MinNum | FloatOp::MaxNum);

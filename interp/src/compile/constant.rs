@@ -197,8 +197,7 @@ impl Compiler<'_, '_> {
                     if self.set_up.contains_key(&constant) {
                         relocations.push((at, value));
                     } else {
-                        let order =
-                            if ctx.layout().big_endian { Order::Big } else { Order::Little };
+                        let order = Order::of(ctx.layout());
                         let widens = self.program.role == Role::Before;
                         image.store(
                             at,

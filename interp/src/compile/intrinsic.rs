@@ -1,5 +1,6 @@
 //! The target-independent intrinsics.
 
+use miscomp_core::Release;
 use miscomp_core::ir::{
     ApInt, Bundle, Call, Flags, InstId, IntPredicate, MdOperand, Metadata, TailKind, Value,
     intrinsic_base,
@@ -207,6 +208,14 @@ impl Compiler<'_, '_> {
         } else if let Some(op) = float_op(name)
             .filter(|op| op.arity() == args.len() && is_shaped_like(first, result, is_float))
         {
+            // LLVM 22 says that these order the zeros. `before` allows either, as its folds do.
+            let orders_zeros =
+                self.program.role == Role::After && self.program.rules >= Release(22);
+            let op = match op {
+                FloatOp::MinNum if orders_zeros => FloatOp::MinimumNum,
+                FloatOp::MaxNum if orders_zeros => FloatOp::MaximumNum,
+                op => op,
+            };
             let pure = Pure::Float(op, format(result));
             let fits = |(index, arg): (usize, &Operand)| {
                 if pure.takes_i32(index) { arg.width() == 32 } else { arg.shape == result.shape }

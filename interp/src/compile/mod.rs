@@ -13,16 +13,19 @@ mod rule;
 mod vector;
 mod x86;
 
-use std::{cell::Cell, rc::Rc};
+use std::{
+    cell::{Cell, OnceCell},
+    rc::Rc,
+};
 
 use miscomp_core::{
     Release,
     ir::{
-        AddrSpace, ApInt, Body, ConstId, Context, EntityRef, Flags, GlobalId, InstId, Module,
-        SecondaryMap, TypeId, Value,
+        AddrSpace, ApInt, Body, ConstId, Context, EntityRef, Flags, GlobalId, InstId, MdNodeId,
+        Module, SecondaryMap, TypeId, Value,
     },
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::{
     constant::Initializer,
@@ -166,6 +169,9 @@ struct Compiler<'a, 'm> {
     labels: Labels,
     float: FloatEnvironment,
     loops_progress: bool,
+    exchanges: bool,
+    /// The scopes that some `!alias.scope` of the function lists, once they are needed.
+    inhabited_scopes: OnceCell<FxHashSet<MdNodeId>>,
     /// The rounding mode that constrained operations have stated.
     rounding: Option<Round>,
     ops: Vec<Op>,
@@ -192,6 +198,8 @@ impl<'a, 'm> Compiler<'a, 'm> {
             homes: Homes::default(),
             labels: Labels::default(),
             loops_progress: false,
+            exchanges: false,
+            inhabited_scopes: OnceCell::new(),
             rounding: None,
             ops: Vec::new(),
             sites: Vec::new(),
@@ -228,6 +236,7 @@ impl<'a, 'm> Compiler<'a, 'm> {
             setup,
             flushes: self.float.flushes,
             loops_progress: self.loops_progress,
+            exchanges: self.exchanges,
             prepared: Cell::new(0),
             active: Cell::new(0),
         }

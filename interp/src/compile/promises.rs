@@ -7,6 +7,8 @@ use miscomp_core::ir::{
     Module, TypeAttr,
 };
 
+use rustc_hash::FxHashSet;
+
 use super::Compiler;
 use crate::{
     Reason,
@@ -168,13 +170,22 @@ impl Compiler<'_, '_> {
             };
             ids.filter_map(|id| Some(Scope { id, domain: domain(id)? })).collect()
         };
-        let scopes = Scopes { within: scopes("alias.scope"), apart: scopes("noalias") };
+        let mut scopes = Scopes { within: scopes("alias.scope"), apart: scopes("noalias") };
+        // Optimisation often leaves scopes with no access in them, and those need no watching.
+        scopes.apart.retain(|scope| self.inhabited_scopes().contains(&scope.id));
         Aliasing {
             tag,
             invariant: self.attachment(id, "invariant.load").is_some()
                 || self.tbaa.is_immutable(tag),
             scopes: (scopes != Scopes::default()).then(|| Rc::new(scopes)),
         }
+    }
+
+    fn inhabited_scopes(&self) -> &FxHashSet<MdNodeId> {
+        self.inhabited_scopes.get_or_init(|| {
+            let lists = self.body.placed().filter_map(|(_, id)| self.attachment(id, "alias.scope"));
+            lists.flat_map(|list| self.nodes_in(list)).collect()
+        })
     }
 
     fn type_tag(&mut self, node: MdNodeId) -> TagId {

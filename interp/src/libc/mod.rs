@@ -34,8 +34,11 @@ impl Machine<'_> {
             Libc::Heap(function) => self.call_heap(function, args, result),
             Libc::Stdio(function) => self.call_stdio(function, args, result),
             Libc::String(function) => self.call_string(function, args, result),
-            Libc::Compare { bounded, stops_at_nul } => {
-                let (difference, state) = self.compare_memory(args, bounded, stops_at_nul)?;
+            Libc::Compare { bounded, stops_at_nul, ordered } => {
+                let (mut difference, state) = self.compare_memory(args, bounded, stops_at_nul)?;
+                if !ordered && difference != 0 && self.choices.either() {
+                    difference = -difference;
+                }
                 let order = self.ordering(
                     ApInt::signed(result.width(), difference.into()),
                     state,

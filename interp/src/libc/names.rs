@@ -18,6 +18,8 @@ pub enum Libc {
     Compare {
         bounded: bool,
         stops_at_nul: bool,
+        /// Whether the sign of the result means something. That of `bcmp` does not.
+        ordered: bool,
     },
     /// A function from an integer to an `int`.
     Int(fn(&ApInt) -> i32),
@@ -91,7 +93,7 @@ fn described(name: &str) -> Option<(Libc, &'static str)> {
         u8::try_from(value.word(0)).map_or(value.word(0) as i32, |byte| change(&byte).into())
     }
     let (heap, stdio, string) = (Libc::Heap, Libc::Stdio, Libc::String);
-    let compare = |bounded, stops_at_nul| Libc::Compare { bounded, stops_at_nul };
+    let compare = |bounded, stops_at_nul| Libc::Compare { bounded, stops_at_nul, ordered: true };
     let name = undecorated(name);
     // Rust's allocator has its names mangled, with the plain one at the end.
     let name = name
@@ -152,7 +154,8 @@ fn described(name: &str) -> Option<(Libc, &'static str)> {
         "atoi" | "atol" | "atoll" => (string(Strings::Parse { signed: true }), "ip"),
         "strtol" | "strtoll" => (string(Strings::Parse { signed: true }), "ippi"),
         "strtoul" | "strtoull" => (string(Strings::Parse { signed: false }), "ippi"),
-        "memcmp" | "bcmp" => (compare(true, false), "ippi"),
+        "memcmp" => (compare(true, false), "ippi"),
+        "bcmp" => (Libc::Compare { bounded: true, stops_at_nul: false, ordered: false }, "ippi"),
         "strncmp" => (compare(true, true), "ippi"),
         "strcmp" => (compare(false, true), "ipp"),
 
@@ -230,14 +233,14 @@ const OTHER_NAMES: &str = "abs access acosh asinh atanh atexit atof bcopy cabs c
     execl execle execlp execv execvP execve execvp execvpe fclose fdim fdopen feof ferror fgetc fgetpos fgets fileno \
     fiprintf flockfile fmaximum_num fminimum_num fopen fork fread frexp fscanf fseek fseeko fsetpos fstat fstatvfs ftell \
     ftello ftrylockfile funlockfile getc getchar getenv getitimer getlogin_r getpwnam gets gettimeofday htonl htons ilogb \
-    iprintf labs lchown llabs logb lstat memccpy mkdir mktime modf nan ntohl ntohs open opendir pclose perror popen \
+    iprintf labs lchown llabs logb lstat memccpy mkdir mktime modf nan nextafter nexttoward ntohl ntohs open opendir pclose perror popen \
     posix_memalign pread pvalloc pwrite read readlink reallocarray realpath remainder remove remquo rename rewind rmdir \
     scalbln scanf setbuf setitimer setvbuf sincos siprintf sscanf stat statvfs strcasecmp strcoll strlcat strlcpy \
     strncasecmp strtod strtof strtok strtok_r strtold strxfrm system tgamma times tmpfile uname ungetc unlink unsetenv \
     utime utimes valloc vfscanf vscanf vsscanf wcslen write";
 
 /// The beginnings of names that stand for whole families.
-const PREFIXES: [&str; 17] = [
+const PREFIXES: &[&str] = &[
     "_Zn",
     "_Zd",
     "??",
@@ -251,10 +254,12 @@ const PREFIXES: [&str; 17] = [
     "__isoc99_",
     "__kmpc_",
     "__nvvm_",
+    "__printf_",
     "__s",
     "memset_pattern",
     "vec_",
     "objc_",
+    "omp_",
 ];
 
 /// Whether LLVM may rewrite or annotate a function because of its name alone. On a GPU that

@@ -9,7 +9,7 @@ use super::Machine;
 use crate::{
     choices::Role,
     code::{AccessDetail, Builtin, BuiltinCall, Calc, Op, Pc, Reg, Step, Transfer, is_equality},
-    memory::{Memory, TagId},
+    memory::{Memory, Order, TagId},
     semantics::{
         Pure, float,
         int::{self, Int, IntOp, Narrow},
@@ -136,7 +136,7 @@ impl Registers<'_> {
 struct Place {
     at: usize,
     tag: TagId,
-    swap: bool,
+    order: Order,
 }
 
 impl Place {
@@ -154,35 +154,47 @@ impl Place {
         Some(Self {
             at: view.start as usize + offset as usize,
             tag: transfer.tag,
-            swap: transfer.swap,
+            order: transfer.order,
         })
     }
 
     #[inline(always)]
-    fn is_routine<const N: usize>(self, memory: &Memory, write: bool) -> Option<()> {
-        (self.tag == TagId::NONE || memory.tbaa.is_routine::<N>(self.at, self.tag, write))
-            .then_some(())
+    fn note_type<const N: usize>(self, memory: &mut Memory, write: bool) -> Option<()> {
+        match self.tag {
+            TagId::NONE => Some(()),
+            tag => memory.tbaa.touch_routinely::<N>(self.at, tag, write),
+        }
     }
 
     /// The bits, if every byte is in `state`.
     #[inline(always)]
-    fn load<const N: usize>(self, memory: &Memory, state: State) -> Option<u64> {
-        let (range, mut raw) = (self.at..self.at + N, [0; 8]);
-        self.is_routine::<N>(memory, false)?;
-        raw[..N].copy_from_slice(memory.bytes.data.get(range.clone())?);
-        let bits = u64::from_le_bytes(raw);
-        (memory.bytes.state.get(range)? == [state.bits(); N])
-            .then(|| if self.swap { bits.swap_bytes() >> (64 - 8 * N) } else { bits })
+    fn load<const N: usize>(self, memory: &mut Memory, state: State) -> Option<u64> {
+        let range = self.at..self.at + N;
+        self.note_type::<N>(memory, false)?;
+        let bytes = memory.bytes.data.get(range.clone())?.first_chunk::<N>()?;
+        (memory.bytes.state.get(range)? == [state.bits(); N]).then(|| self.decode(bytes))
     }
 
     #[inline(always)]
     fn store<const N: usize>(self, memory: &mut Memory, bits: u64, state: State) -> Option<()> {
         let range = self.at..self.at + N;
-        self.is_routine::<N>(memory, true)?;
-        let bits = if self.swap { bits.swap_bytes() >> (64 - 8 * N) } else { bits };
-        memory.bytes.data.get_mut(range.clone())?.copy_from_slice(&bits.to_le_bytes()[..N]);
-        memory.bytes.state.get_mut(range)?.copy_from_slice(&[state.bits(); N]);
+        self.note_type::<N>(memory, true)?;
+        *memory.bytes.data.get_mut(range.clone())?.first_chunk_mut()? = self.encode::<N>(bits);
+        *memory.bytes.state.get_mut(range)?.first_chunk_mut()? = [state.bits(); N];
         Some(())
+    }
+
+    #[inline(always)]
+    fn decode<const N: usize>(self, bytes: &[u8; N]) -> u64 {
+        let mut raw = [0; 8];
+        raw[..N].copy_from_slice(bytes);
+        self.order.arrange(u64::from_le_bytes(raw), N)
+    }
+
+    #[inline(always)]
+    fn encode<const N: usize>(self, bits: u64) -> [u8; N] {
+        let raw = self.order.arrange(bits, N).to_le_bytes();
+        std::array::from_fn(|index| raw[index])
     }
 
     #[inline(always)]
@@ -192,12 +204,18 @@ impl Place {
         memory: &mut Memory,
         write: bool,
     ) -> Option<()> {
-        for (index, lane) in lanes.iter_mut().enumerate() {
-            let place = Self { at: self.at + index * N, ..self };
+        let range = self.at..self.at + lanes.len() * N;
+        if self.tag != TagId::NONE {
+            let mut starts = range.clone().step_by(N);
+            starts.try_for_each(|at| Self { at, ..self }.note_type::<N>(memory, write))?;
+        }
+        let data = memory.bytes.data.get_mut(range.clone())?.as_chunks_mut::<N>().0;
+        let states = memory.bytes.state.get_mut(range)?.as_chunks_mut::<N>().0;
+        for ((lane, data), state) in lanes.iter_mut().zip(data).zip(states) {
             match write {
-                true if lane.meta == 0 => place.store::<N>(memory, lane.bits, State::empty())?,
-                true => return None,
-                false => (lane.bits, lane.meta) = (place.load::<N>(memory, State::empty())?, 0),
+                true if lane.meta == 0 => (*data, *state) = (self.encode(lane.bits), [0; N]),
+                false if *state == [0; N] => (lane.bits, lane.meta) = (self.decode(data), 0),
+                _ => return None,
             }
         }
         Some(())
@@ -207,7 +225,7 @@ impl Place {
 #[inline(always)]
 fn load<const N: usize>(
     registers: &mut Registers,
-    memory: &Memory,
+    memory: &mut Memory,
     transfer: &Transfer,
 ) -> Option<()> {
     let bits = Place::of(registers, memory, transfer, N as u64, false)?
@@ -233,7 +251,7 @@ fn store<const N: usize>(
 #[inline(always)]
 fn load_pointer<const N: usize>(
     registers: &mut Registers,
-    memory: &Memory,
+    memory: &mut Memory,
     transfer: &Transfer,
 ) -> Option<()> {
     let place = Place::of(registers, memory, transfer, N as u64, false)?;

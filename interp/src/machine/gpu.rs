@@ -5,7 +5,7 @@ use miscomp_core::{
     target::Role as SpaceRole,
 };
 
-use super::{Flow, Machine, Stop};
+use super::{Flow, Machine};
 use crate::{
     Reason, UbKind,
     code::Operand,
@@ -22,6 +22,7 @@ pub enum Gpu {
     GroupSize(usize),
     GroupCount(usize),
     Barrier,
+    WaveBarrier,
     DispatchPacket,
     ImplicitArguments,
     KernelArguments,
@@ -79,8 +80,8 @@ impl Gpu {
             "nvvm.isspacep.const" => Self::IsIn(SpaceRole::Constant),
             "nvvm.internal.addrspace.wrap" => Self::AsParameter,
             "amdgcn.addrspacecast.nonnull" => Self::CastNonNull,
-            "amdgcn.wave.barrier"
-            | "amdgcn.sched.barrier"
+            "amdgcn.wave.barrier" => Self::WaveBarrier,
+            "amdgcn.sched.barrier"
             | "amdgcn.s.waitcnt"
             | "nvvm.membar.cta"
             | "nvvm.membar.gl"
@@ -94,6 +95,19 @@ impl Gpu {
         })
     }
 
+    /// Whether its result depends on the launch, or on the work-item's place in it.
+    pub fn tells_of_launch(self) -> bool {
+        matches!(
+            self,
+            Self::ItemId(_)
+                | Self::GroupId(_)
+                | Self::GroupSize(_)
+                | Self::GroupCount(_)
+                | Self::DispatchPacket
+                | Self::ImplicitArguments
+        )
+    }
+
     /// Whether the machine can carry it out on these operands.
     pub fn fits(self, args: &[Operand], result: &Operand) -> bool {
         let is_pointer = |operand: &Operand| {
@@ -105,7 +119,7 @@ impl Gpu {
             | Self::GroupSize(_)
             | Self::GroupCount(_)
             | Self::KernelNumber => result.width() > 0 && !is_pointer(result),
-            Self::Barrier => result.width() == 0,
+            Self::Barrier | Self::WaveBarrier => result.width() == 0,
             Self::DispatchPacket | Self::ImplicitArguments | Self::KernelArguments => {
                 is_pointer(result)
             }
@@ -124,9 +138,8 @@ impl Machine<'_> {
             Gpu::GroupId(axis) => self.set_int(result, kernel.group[axis].into()),
             Gpu::GroupSize(axis) => self.set_int(result, kernel.launch.group[axis].into()),
             Gpu::GroupCount(axis) => self.set_int(result, kernel.launch.groups[axis].into()),
-            Gpu::Barrier if self.memory.races.is_some() && self.nesting == 0 => {
-                return Err(Box::new(Stop::Barrier));
-            }
+            Gpu::Barrier => self.barrier()?,
+            Gpu::WaveBarrier => self.wave_barrier()?,
             Gpu::DispatchPacket => self
                 .provide("the dispatch packet", result, |machine| Ok(machine.dispatch_packet()))?,
             Gpu::ImplicitArguments => {

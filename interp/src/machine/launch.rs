@@ -7,12 +7,15 @@ use miscomp_core::{
 
 use super::{Flow, Machine, Stop, call::Frame};
 use crate::{
-    Launch, Limit, UbKind,
+    Launch, Limit, Reason, UbKind,
     compile::Contract,
     limits,
     memory::{Agent, Origin, Races, Terms},
     value::{Prov, Word},
 };
+
+/// The work-items in a wave of amdgcn: 32 or 64, by the processor.
+const SMALLEST_WAVE: u64 = 32;
 
 /// The launch under way, as its intrinsics see it.
 #[derive(Debug, Default)]
@@ -158,6 +161,33 @@ impl Machine<'_> {
         self.set_races(None);
         self.result.clear();
         self.unbind(restore);
+        Ok(())
+    }
+
+    /// Runs a function that is no kernel as one work-item. The last has the most telling ids.
+    pub(super) fn invoke_as_last_item(
+        &mut self,
+        function: GlobalId,
+        args: &[Word],
+        launch: Launch,
+    ) -> Flow {
+        let [item, group] = [launch.group, launch.groups].map(|sizes| sizes.map(|size| size - 1));
+        self.kernel = Kernel { launch, group, item, ..Kernel::default() };
+        self.invoke(function, args)
+    }
+
+    /// Waits for the other work-items of the group, if they run too.
+    pub(super) fn barrier(&self) -> Flow {
+        let has_company = self.memory.races.is_some() && self.nesting == 0;
+        if has_company { Err(Box::new(Stop::Barrier)) } else { Ok(()) }
+    }
+
+    /// Waits for the other work-items of the wave. Only a group of one wave is modelled.
+    pub(super) fn wave_barrier(&mut self) -> Flow {
+        if volume(self.kernel.launch.group) <= SMALLEST_WAVE {
+            return self.barrier();
+        }
+        self.choices.doubt(|| Reason::Choices);
         Ok(())
     }
 

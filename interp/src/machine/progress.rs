@@ -6,7 +6,7 @@
 
 use super::{Flow, Machine, Stop};
 use crate::{
-    Limit, UbKind, choices::Role, code::Pc, compile::Promises, memory::Bytes, value::Word,
+    Limit, Reason, UbKind, choices::Role, code::Pc, compile::Promises, memory::Bytes, value::Word,
 };
 
 /// The steps before the first look for a repeated state.
@@ -122,6 +122,10 @@ impl Machine<'_> {
     }
 
     fn endless(&mut self) -> Box<Stop> {
+        // A `cmpxchg` of undef may fail each time, which no machine's does for ever.
+        if self.choices.consulted && self.frames.iter().any(|frame| frame.own_code().exchanges) {
+            return Reason::Choices.into();
+        }
         let own = self.frames.last().map_or(Promises::empty(), |frame| frame.promises);
         if own.contains(Promises::MUST_PROGRESS)
             || self.ambient.promises.contains(Promises::WILL_RETURN)

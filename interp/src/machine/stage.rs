@@ -253,7 +253,7 @@ impl Machine<'_> {
         Ok(words)
     }
 
-    /// Calls the entry, or launches it if it is a kernel. `launch` suits the kernel.
+    /// Calls the entry, within `launch` if there is one, which suits it.
     pub fn call_entry(
         &mut self,
         entry: GlobalId,
@@ -261,7 +261,10 @@ impl Machine<'_> {
         launch: Option<crate::Launch>,
     ) -> Flow {
         match launch {
-            Some(launch) => self.launch(entry, args, launch),
+            Some(launch) if self.scene.runs_as_group || self.role() == Role::Alone => {
+                self.launch(entry, args, launch)
+            }
+            Some(launch) => self.invoke_as_last_item(entry, args, launch),
             None => self.invoke(entry, args),
         }
     }

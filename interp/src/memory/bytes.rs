@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use miscomp_core::ir::DataLayout;
+
 use crate::{
     shape::{Field, Shape},
     value::{Prov, State, Word},
@@ -194,6 +196,10 @@ impl Bytes {
             return;
         }
         let state = if field.is_pointer() && !poison { state | State::POINTER } else { state };
+        if let ([word], true) = (words, words[0].is_defined()) {
+            let byte = Byte { state, prov, ..Byte::defined(0) };
+            return self.put_word(field.span(at), word.bits, byte, order);
+        }
         for index in 0..field.bytes {
             let (word, shift) = (&words[index as usize / 8], index % 8 * 8);
             let mask = if poison { 0xff } else { (word.masked() >> shift) as u8 };
@@ -202,6 +208,27 @@ impl Bytes {
             let byte = Byte { data: (word.bits >> shift) as u8, state, mask, prov };
             self.set(order.locate(at, field, index * 8).0, byte);
         }
+    }
+
+    /// Writes up to eight bytes that differ only in their data.
+    #[inline]
+    fn put_word(&mut self, range: Range<usize>, bits: u64, like: Byte, order: Order) {
+        let mut bits = order.arrange(bits, range.len());
+        for (data, state) in self.data[range.clone()].iter_mut().zip(&mut self.state[range.clone()])
+        {
+            (*data, *state, bits) = (bits as u8, like.state.bits(), bits >> 8);
+        }
+        if like.state.intersects(HAS_PROV) {
+            self.prov[range].fill(like.prov.0);
+        }
+    }
+
+    /// The bits of up to eight bytes, unless one of them is special.
+    #[inline]
+    fn plain_word(&self, range: Range<usize>, order: Order) -> Option<u64> {
+        let mut bytes = self.data[range.clone()].iter().zip(&self.state[range.clone()]);
+        let join = |bits: u64, (&data, &state)| (state == 0).then_some(bits << 8 | u64::from(data));
+        bytes.try_rfold(0, join).map(|bits| order.arrange(bits, range.len()))
     }
 
     /// Replaces the bits `written` of a byte by those of `new`.
@@ -222,6 +249,11 @@ impl Bytes {
     /// Reads one scalar of the value at `at`. If `widens`, an integer made of pointer bytes keeps
     /// their provenance, and the state `POINTER`, for the caller to settle.
     pub fn get(&self, at: usize, field: &Field, words: &mut [Word], order: Order, widens: bool) {
+        if let ([word], true) = (&mut *words, field.is_whole() && !field.is_pointer())
+            && let Some(bits) = self.plain_word(field.span(at), order)
+        {
+            return *word = Word::int(bits);
+        }
         words.fill(Word::default());
         let (mut state, mut prov, mut uniform) = (State::empty(), None, true);
         let mut next = 0;
@@ -267,6 +299,16 @@ pub enum Order {
 }
 
 impl Order {
+    pub fn of(layout: &DataLayout) -> Self {
+        if layout.big_endian { Self::Big } else { Self::Little }
+    }
+
+    /// Turns an integer of up to eight bytes into those bytes, the first lowest, or back.
+    #[inline(always)]
+    pub fn arrange(self, bits: u64, bytes: usize) -> u64 {
+        if self == Self::Big { bits.swap_bytes() >> (64 - 8 * bytes) } else { bits }
+    }
+
     /// The byte and the position in it of a bit of the integer that holds `field`.
     #[inline]
     fn locate(self, at: usize, field: &Field, bit: u32) -> (usize, u32) {

@@ -95,6 +95,8 @@ pub struct Floors {
 const REMEMBERED_VIEWS: usize = 4096;
 /// Lets the fast path read a whole word at the last byte.
 const SLACK: usize = 16;
+/// Memory grows by whole pages, so that most objects find their room made.
+const PAGE: usize = 1024;
 
 /// The memory of one run.
 #[derive(Debug)]
@@ -127,7 +129,7 @@ impl<'m> Memory<'m> {
     pub fn new(spaces: Spaces<'m>, limit: u64, covers_all: bool) -> Self {
         let mut memory = Self {
             spaces,
-            order: if spaces.layout.big_endian { Order::Big } else { Order::Little },
+            order: Order::of(spaces.layout),
             bytes: Bytes::default(),
             views: Vec::new(),
             entries: Vec::new(),
@@ -181,7 +183,7 @@ impl<'m> Memory<'m> {
         let placed = address.or_else(|| self.addresses.take(home, region, size, align, GAP));
         let location = Location { store: home.store, address: placed.ok_or(Limit::Memory)? };
         let base = self.spaces.address(space, location).ok_or(Limit::Memory)?;
-        self.bytes.grow(self.used() + SLACK);
+        self.bytes.grow((self.used() + SLACK).next_multiple_of(PAGE));
         let object = Object {
             origin,
             home: home.number,

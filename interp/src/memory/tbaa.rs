@@ -87,17 +87,19 @@ impl Tbaa {
         }
     }
 
-    /// Whether an access of `N` bytes neither clashes nor adds to their history.
+    /// Like [`Tbaa::touch`], if `N` bytes have one history to which such an access was added before,
+    /// without a clash. Adding it twice does no harm.
     #[inline(always)]
-    pub fn is_routine<const N: usize>(&self, at: usize, tag: TagId, write: bool) -> bool {
-        let Some(histories) = self.bytes.get(at..).and_then(<[u16]>::first_chunk::<N>) else {
-            return false;
-        };
-        let known = self
-            .transitions
-            .get(usize::from(histories[0]))
-            .and_then(|row| row.get(step(tag, write)));
-        *histories == [histories[0]; N] && known == Some(&Some((histories[0], Clash::None)))
+    pub fn touch_routinely<const N: usize>(
+        &mut self,
+        at: usize,
+        tag: TagId,
+        write: bool,
+    ) -> Option<()> {
+        let histories = self.bytes.get_mut(at..)?.first_chunk_mut::<N>()?;
+        let known = self.transitions.get(usize::from(histories[0]))?.get(step(tag, write))?;
+        let (next, Clash::None) = (*known)? else { return None };
+        (*histories == [histories[0]; N]).then(|| *histories = [next; N])
     }
 
     /// Adds an access to the history of its bytes.
@@ -105,10 +107,13 @@ impl Tbaa {
         if self.bytes.len() < range.end {
             self.bytes.resize(range.end.next_multiple_of(4096), 0);
         }
-        let mut worst = Clash::None;
-        for at in range {
-            let (next, clash) = self.transition(self.bytes[at], tag, write);
-            self.bytes[at] = next;
+        let (mut worst, mut at) = (Clash::None, range.start);
+        while at < range.end {
+            let history = self.bytes[at];
+            let (next, clash) = self.transition(history, tag, write);
+            for byte in self.bytes[at..range.end].iter_mut().take_while(|byte| **byte == history) {
+                (*byte, at) = (next, at + 1);
+            }
             worst = worst.max(clash);
         }
         worst

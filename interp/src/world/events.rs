@@ -240,6 +240,9 @@ impl Machine<'_> {
             printed.extend(bytes);
             return if printed.len() > limits::OUTPUT { Err(Limit::Output.into()) } else { Ok(()) };
         }
+        if !self.ambient.inaccessible.contains(ModRef::WRITE) && !bytes.is_empty() {
+            return Err(UbKind::MemoryAttribute.into());
+        }
         if !self.ambient.inaccessible.is_all() {
             self.suspect(UbKind::MemoryAttribute);
         }

@@ -191,3 +191,50 @@ fn kernel_arguments_lie_in_their_segment() {
         .on("amdgcn")
         .refines("ret void", &format!("{aligned}; ret void"));
 }
+
+#[test]
+fn a_function_runs_as_one_work_item_of_a_launch_that_suits_it() {
+    let functions = pair("i32 ()").on("amdgcn");
+    functions.diverges(
+        "%id = call i32 @llvm.amdgcn.workitem.id.x(); ret i32 %id",
+        "ret i32 0",
+        "0",
+    );
+    let size = "!reqd_work_group_size !{i32 8, i32 2, i32 1} | \
+        %a = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr(); \
+        %p = getelementptr i8, ptr addrspace(4) %a, i64 12; %x = load i16, ptr addrspace(4) %p; \
+        %r = zext i16 %x to i32; ret i32 %r";
+    functions.refines(size, "ret i32 8");
+}
+
+#[test]
+fn a_function_with_a_barrier_is_no_kernel() {
+    let store = |pointer: &str| {
+        format!(
+            "store atomic i32 1, {pointer} monotonic, align 4; call void @llvm.amdgcn.s.barrier(); ret void"
+        )
+    };
+    let narrowed = "%g = addrspacecast ptr %p to ptr addrspace(1); ".to_owned();
+    pair("void (ptr %p)")
+        .on("amdgcn")
+        .witness(&store("ptr %p"), &(narrowed + &store("ptr addrspace(1) %g")));
+}
+
+#[test]
+fn a_wave_barrier_serves_a_group_of_one_wave() {
+    let broadcast = |barrier: &str| {
+        format!(
+            "%id = call i32 @llvm.amdgcn.workitem.id.x(); \
+             %own = getelementptr i32, ptr addrspace(3) @lds, i32 %id; store i32 %id, ptr addrspace(3) %own; \
+             {barrier}; %v = load i32, ptr addrspace(3) @lds; \
+             %to = getelementptr i32, ptr addrspace(1) %out, i32 %id; store i32 %v, ptr addrspace(1) %to; ret void"
+        )
+    };
+    let [group, wave] =
+        ["s", "wave"].map(|it| broadcast(&format!("call void @llvm.amdgcn.{it}.barrier()")));
+    pair("amdgpu_kernel void (ptr addrspace(1) %out)")
+        .with("@lds = internal addrspace(3) global [8 x i32] poison")
+        .on("amdgcn")
+        .refines(&group, &wave)
+        .diverges(&group, &broadcast("add i8 0, 0"), "poison");
+}

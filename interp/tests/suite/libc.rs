@@ -1,8 +1,8 @@
-//! The C library under `run`.
+//! The C library, under `run` and across a pass.
 
-use miscomp_interp::{Input, Outcome};
+use miscomp_interp::{Input, Outcome, Reason};
 
-use crate::support::{result_on, run_with};
+use crate::support::{pair, result_on, run_with};
 
 #[test]
 fn printf_formats_as_c_does() {
@@ -57,5 +57,50 @@ fn strings_and_the_heap() {
     ] {
         let result = result_on(&format!("{context}; define i64 @f() {{; {code}; }}"), "x86_64");
         assert!(result.starts_with(expected), "{result}");
+    }
+}
+
+#[test]
+fn bcmp_has_no_sign() {
+    let compare = |function: &str, predicate: &str| {
+        format!(
+            "%c = call i32 @{function}(ptr %a, ptr %b, i64 2); %r = icmp {predicate} i32 %c, 0; ret i1 %r"
+        )
+    };
+    pair("i1 (ptr %a, ptr %b)")
+        .with("declare i32 @memcmp(ptr, ptr, i64); declare i32 @bcmp(ptr, ptr, i64)")
+        .refines(&compare("memcmp", "eq"), &compare("bcmp", "eq"))
+        .refines(&compare("bcmp", "slt"), &compare("memcmp", "sgt"))
+        .diverges(&compare("memcmp", "slt"), &compare("bcmp", "slt"), "returns");
+}
+
+#[test]
+fn a_library_may_branch_on_its_arguments() {
+    let call = "%r = call double @sqrt(double %x); ret double %r";
+    let guarded =
+        format!("%c = fcmp oge double %x, 0.0; br i1 %c, label %go, label %go; go:; {call}");
+    pair("double (double %x)").with("declare double @sqrt(double)").refines(call, &guarded);
+}
+
+#[test]
+fn printing_writes_memory() {
+    let print = "call i32 @putchar(i32 65); ret void";
+    pair("void ()")
+        .with("declare i32 @putchar(i32)")
+        .witness(print, &format!("memory(none) | {print}"));
+}
+
+#[test]
+fn calls_that_llvm_knows_by_name_or_by_metadata_convict_nothing() {
+    for (declaration, name) in [
+        ("declare i32", "omp_get_num_threads"),
+        ("declare i32", "nextafterf"),
+        ("!0 = !{}; declare !callback !0 i32", "broker"),
+    ] {
+        let context = format!("{declaration} @{name}()");
+        let once = format!("%r = call i32 @{name}(); ret i32 %r");
+        let reason =
+            pair("i32 ()").with(&context).undecided(&format!("call i32 @{name}(); {once}"), &once);
+        assert!(matches!(reason, Reason::UnknownPromise(_)), "{reason}");
     }
 }

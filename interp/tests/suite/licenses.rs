@@ -133,3 +133,24 @@ fn a_call_that_writes_hidden_memory_may_be_merged_but_not_dropped() {
         .refines("call void @set(); call void @set(); ret void", "call void @set(); ret void")
         .diverges("call void @set(); ret void", "ret void", "no such call");
 }
+
+#[test]
+fn a_loop_around_cmpxchg_ends_on_undef_too() {
+    let retry = "%first = load i8, ptr %p; br label %try; try:; %old = phi i8 [%first, %0], [%seen, %try]; \
+        %new = xor i8 %old, 1; %pair = cmpxchg ptr %p, i8 %old, i8 %new seq_cst seq_cst; \
+        %seen = extractvalue {i8, i1} %pair, 0; %done = extractvalue {i8, i1} %pair, 1; \
+        %go = freeze i1 %done; br i1 %go, label %end, label %try; end:; ret void";
+    let undefined = |rest: &str| format!("%p = alloca i8; {rest}");
+    let before = undefined("atomicrmw xor ptr %p, i8 1 seq_cst; ret void");
+    is_not_reported(pair("void ()"), &before, &undefined(retry));
+}
+
+#[test]
+fn minnum_orders_the_zeros_from_llvm_22() {
+    let least = |name: &str| {
+        format!("%r = call nnan float @llvm.{name}.f32(float %x, float %y); ret float %r")
+    };
+    let floats = pair("float (float %x, float %y)");
+    floats.refines(&least("minimum"), &least("minnum"));
+    floats.rules(19).witness(&least("minimum"), &least("minnum"));
+}
