@@ -228,12 +228,14 @@ impl Run<'_> {
             || matches!(self.campaign.budget, Budget::Time(time) if self.collector.elapsed() >= time)
     }
 
-    /// Takes the trials in turn, a batch at a time.
+    /// Takes the trials in turn. A turn has as many programs as the largest batch.
     fn run_stream(&self, number: u64, length: u64) -> Result<()> {
         let (trials, seed) =
             (self.campaign.harness.trials(), derive_seed(self.campaign.seed, number));
         let mut generators: Vec<Option<smith::Stream>> = trials.iter().map(|_| None).collect();
         let mut stream = Stream { run: self, number, done: 0, triage: self.collector.stream() };
+        let batch_size = |trial: &Trial| trial.oracle.subject.batch_size().max(1) as u64;
+        let turn_length = trials.iter().map(batch_size).max().unwrap_or(1);
         for turn in (0..trials.len()).cycle().skip((seed % trials.len() as u64) as usize) {
             if stream.done >= length || self.is_over() {
                 break;
@@ -243,13 +245,11 @@ impl Run<'_> {
                 let sources = self.campaign.sources.clone();
                 smith::Stream::new(trial.generator.clone(), derive_seed(seed, turn as u64), sources)
             });
-            let count = (length - stream.done).min(trial.oracle.subject.batch_size() as u64);
-            stream.run_batch(
-                trial,
-                generator,
-                count.max(1) as usize,
-                derive_seed(!seed, stream.done),
-            )?;
+            let end = length.min(stream.done + turn_length);
+            while stream.done < end && !self.is_over() {
+                let count = (end - stream.done).min(batch_size(trial)) as usize;
+                stream.run_batch(trial, generator, count, derive_seed(!seed, stream.done))?;
+            }
         }
         Ok(())
     }

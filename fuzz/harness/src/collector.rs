@@ -10,6 +10,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use miscomp_core::verify::verify;
 use rustc_hash::FxBuildHasher;
 
 use crate::{
@@ -90,7 +91,10 @@ impl Collector {
     ) -> Result<bool> {
         let Conclusion::Finding(raw) = &examined.conclusion else { return Ok(false) };
         let Some(finding) = oracle.confirm(raw)? else {
-            let reason = format!("a {} that did not recur", raw.kind());
+            let reason = match verify(&raw.before) {
+                Ok(()) => format!("a {} that did not recur", raw.kind()),
+                Err(error) => format!("a bug in miscomp: an invalid program: {}", error.problem),
+            };
             examined.conclusion = Conclusion::Inconclusive(reason);
             return Ok(false);
         };

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 pub struct Dice {
     rng: SplitMix64,
     rolls: u32,
-    /// The numbers of the rolls to change.
+    /// The numbers of the rolls to change, the next one last.
     nudges: SmallVec<[u32; 4]>,
 }
 
@@ -49,9 +49,10 @@ impl Dice {
 
     /// Changes the result of the roll that comes after `skipped` others.
     pub fn nudge(&mut self, skipped: u32) {
-        let now = self.rolls;
-        self.nudges.retain(|roll| *roll > now);
-        self.nudges.push(now + skipped + 1);
+        let roll = self.rolls + skipped + 1;
+        if let Err(place) = self.nudges.binary_search_by(|other| roll.cmp(other)) {
+            self.nudges.insert(place, roll);
+        }
     }
 
     /// Random bits, which no nudge changes.
@@ -64,7 +65,8 @@ impl Dice {
     fn roll(&mut self, bound: u32) -> (u32, bool) {
         self.rolls += 1;
         let scaled = ((self.bits() >> 32) * u64::from(bound)) >> 32;
-        (scaled as u32, self.nudges.contains(&self.rolls))
+        let is_nudged = self.nudges.last() == Some(&self.rolls);
+        (scaled as u32, is_nudged && self.nudges.pop().is_some())
     }
 
     /// A number below `bound`, or 0. A nudge gives the next one, such as the adjacent element.

@@ -68,6 +68,7 @@ features! {
         Store:         Memory,   70, 7, anywhere,    store_statement;
         Update:        Memory,   30, 4, anywhere,    update_statement;
         Burst:         Shapes,   25, 3, anywhere,    burst_statement;
+        Subscript:     Memory,    6, 3, anywhere,    subscript_statement;
         Copy:          Memory,   30, 5, anywhere,    copy_statement;
         Fill:          Memory,   22, 4, anywhere,    fill_statement;
         Temporary:     Memory,   25, 3, can_nest,    temporary_statement;
@@ -147,6 +148,8 @@ features! {
         /// Accesses of other types than the object's.
         Punning: Shapes, 50;
         VariableIndices: Memory, 55;
+        /// Vectors are accessed at variable places in arrays of their lanes.
+        Windows: Shapes, 12;
         /// Indices and offsets that reach the right place only by wrapping, or by a detour.
         WrappingIndices: Pointers, 15;
         /// Arrays of small numbers, which serve as indices.

@@ -51,7 +51,7 @@ impl Program {
 pub struct Entry {
     pub function: GlobalId,
     /// Inputs on which it is meant to be defined.
-    pub hints: Vec<Input>,
+    pub hints: Arc<[Input]>,
     /// The number of its instructions, those of the functions that it calls included.
     pub size: usize,
 }

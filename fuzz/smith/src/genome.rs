@@ -10,6 +10,13 @@ use crate::{
 
 /// The most statements that a fuzzer's bytes or a mutation may ask for.
 const MAX_GENES: usize = 512;
+/// The most that a fuzzer's mutator grows a program to. Instrumented code is slow, and coverage
+/// alone would favour ever longer programs.
+const FUZZED_GENES: usize = 12;
+
+/// The bytes that choose the profile and the seed, and those of each gene after them.
+const HEADER_BYTES: usize = 8;
+const GENE_BYTES: usize = 4;
 
 /// One statement. Its decisions come from its own seed, so changing it leaves the others' alone.
 #[derive(Clone, Copy, Debug)]
@@ -29,8 +36,13 @@ impl Gene {
         Self::from_bytes([kind, low, high, 0])
     }
 
-    fn from_bytes([kind, low, high, nudge]: [u8; 4]) -> Self {
+    fn from_bytes([kind, low, high, nudge]: [u8; GENE_BYTES]) -> Self {
         Self { kind, seed: u16::from_le_bytes([low, high]), nudge }
+    }
+
+    fn to_bytes(self) -> [u8; GENE_BYTES] {
+        let [low, high] = self.seed.to_le_bytes();
+        [self.kind, low, high, self.nudge]
     }
 
     /// Which of the statement's rolls is changed, if any.
@@ -94,19 +106,47 @@ impl Genome {
         if dice.chance(25) {
             child.profile.vary_traits(dice, odds);
         }
-        let genes = &mut child.genes;
-        for _ in 0..dice.between(1, 2 + genes.len() as u32 / 3) {
-            let (at, other) = (dice.below(genes.len() as u32) as usize, dice.pick(genes));
-            match dice.below(9) {
-                0 => genes[at] = Gene::draw(dice),
-                1 => genes[at].seed = dice.bits() as u16,
-                2 | 3 => genes[at] = genes[at].nudged(dice),
-                4 if genes.len() < MAX_GENES => genes.insert(at, Gene::draw(dice)),
-                5 if genes.len() < MAX_GENES => genes.insert(at, other.nudged(dice)),
-                _ if genes.len() > 1 => _ = genes.remove(at),
-                _ => {}
-            }
-        }
+        edit(&mut child.genes, dice);
         child
     }
+}
+
+/// Changes, inserts or removes a few of `genes`, which are not empty.
+fn edit(genes: &mut Vec<Gene>, dice: &mut Dice) {
+    for _ in 0..dice.between(1, 2 + genes.len() as u32 / 3) {
+        let (at, other) = (dice.below(genes.len() as u32) as usize, dice.pick(genes));
+        match dice.below(9) {
+            0 => genes[at] = Gene::draw(dice),
+            1 => genes[at].seed = dice.bits() as u16,
+            2 | 3 => genes[at] = genes[at].nudged(dice),
+            4 if genes.len() < MAX_GENES => genes.insert(at, Gene::draw(dice)),
+            5 if genes.len() < MAX_GENES => genes.insert(at, other.nudged(dice)),
+            _ if genes.len() > 1 => _ = genes.remove(at),
+            _ => {}
+        }
+    }
+}
+
+/// At most `limit` bytes for [`Generator::arbitrary`](crate::Generator::arbitrary): those of a
+/// relative of the program of `bytes`, or now and then of a new one. This is a fuzzer's mutator.
+pub fn mutate_bytes(bytes: &[u8], limit: usize, seed: u64) -> Vec<u8> {
+    let dice = &mut Dice::new(seed);
+    let (header, mut genes) = match bytes.split_first_chunk::<HEADER_BYTES>() {
+        Some((header, rest)) if rest.len() >= GENE_BYTES && dice.chance(75) => {
+            let mut genes: Vec<_> =
+                rest.as_chunks().0.iter().copied().map(Gene::from_bytes).collect();
+            edit(&mut genes, dice);
+            (*header, genes)
+        }
+        _ => {
+            let genes =
+                (0..dice.between(2, FUZZED_GENES as u32)).map(|_| Gene::draw(dice)).collect();
+            (dice.bits().to_le_bytes(), genes)
+        }
+    };
+    let [had, room] = [bytes.len(), limit].map(|len| len.saturating_sub(HEADER_BYTES) / GENE_BYTES);
+    while genes.len() > FUZZED_GENES.max(had).min(room) {
+        genes.remove(dice.below(genes.len() as u32) as usize);
+    }
+    header.into_iter().chain(genes.into_iter().flat_map(Gene::to_bytes)).take(limit).collect()
 }

@@ -30,5 +30,6 @@ mod stream;
 mod workshop;
 
 pub use generator::{Entry, Generator, Program, Scope};
+pub use genome::mutate_bytes;
 pub use mutate::Sources;
 pub use stream::{Outcome, Stream};

@@ -236,7 +236,7 @@ impl Header {
             if let Entry::Function { id, hints } = entry
                 && function == Some(*id)
             {
-                hints.extend(self.input.clone());
+                *hints = hints.iter().chain(&self.input).cloned().collect();
             }
         }
     }

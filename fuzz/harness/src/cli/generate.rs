@@ -62,7 +62,7 @@ impl Gen {
         }
         let program = |seed| {
             let program = generator.seeded(seed);
-            let hints = program.entries.iter().flat_map(|entry| &entry.hints);
+            let hints = program.entries.iter().flat_map(|entry| entry.hints.iter());
             let mut text: String =
                 hints.map(|input| format!("; input: {}\n", json!(input))).collect();
             text::print_into(&mut text, &program.module, self.rules);

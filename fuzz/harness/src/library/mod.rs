@@ -1,5 +1,6 @@
 //! The library's entry: a subject with its targets, and the three ways to test it.
 
+mod coverage;
 mod fuzz_target;
 mod program;
 mod strategy;
@@ -27,7 +28,7 @@ use crate::{
     Campaign, Finding, Result,
     case::Case,
     oracle::{Examined, Oracle, Terms},
-    subject::{Kind, Llvm, Scope, Spec, Subject},
+    subject::{Kind, Llvm, Outcome, Scope, Spec, Subject},
     triage::{self, Status, Triage},
 };
 
@@ -265,15 +266,23 @@ impl Harness {
     /// # Panics
     /// If the subject cannot be run at all.
     pub fn check(&self, program: &Program) -> Result<(), Failure> {
-        match self.failure(program) {
+        self.judge(program, self.screen(program))
+    }
+
+    fn screen(&self, program: &Program) -> Result<Outcome> {
+        self.trials()[program.trial].oracle.screen(&program.module, program.entries.len())
+    }
+
+    fn judge(&self, program: &Program, outcome: Result<Outcome>) -> Result<(), Failure> {
+        match outcome.and_then(|outcome| self.failure(program, outcome)) {
             Ok(failure) => failure.map_or(Ok(()), |finding| Err(Failure(finding.into()))),
             Err(error) => panic!("{error}"),
         }
     }
 
-    fn failure(&self, program: &Program) -> Result<Option<Finding>> {
+    fn failure(&self, program: &Program, outcome: Outcome) -> Result<Option<Finding>> {
         let oracle = &self.trials()[program.trial].oracle;
-        let examined = oracle.examine_programs(&program.module, &program.entries)?;
+        let examined = oracle.judge_programs(&program.module, outcome, &program.entries)?;
         let mut findings = examined.into_iter().filter_map(Examined::into_finding);
         let Some(raw) = findings.find(|finding| self.settings.strict || !finding.is_tolerated())
         else {

@@ -1,5 +1,7 @@
 //! What is checked in a module.
 
+use std::sync::Arc;
+
 use miscomp_core::ir::{GlobalId, Module};
 use miscomp_interp::Input;
 
@@ -10,7 +12,7 @@ use crate::{Finding, subject::Scope};
 #[derive(Clone, Debug)]
 pub enum Entry {
     /// A function, on these inputs first.
-    Function { id: GlobalId, hints: Vec<Input> },
+    Function { id: GlobalId, hints: Arc<[Input]> },
     /// The initial contents of the variables.
     Initializers,
 }
@@ -25,7 +27,7 @@ impl Entry {
     }
 
     pub fn function(id: GlobalId) -> Self {
-        Self::Function { id, hints: Vec::new() }
+        Self::Function { id, hints: Arc::default() }
     }
 
     pub fn id(&self) -> Option<GlobalId> {

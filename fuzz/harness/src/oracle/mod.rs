@@ -132,12 +132,21 @@ impl Oracle {
         before: &Arc<Module>,
         programs: &[smith::Entry],
     ) -> Result<Vec<Examined>> {
+        self.judge_programs(before, self.screen(before, programs.len())?, programs)
+    }
+
+    /// The same, given the outcome of [`Oracle::screen`].
+    pub fn judge_programs(
+        &self,
+        before: &Arc<Module>,
+        outcome: Outcome,
+        programs: &[smith::Entry],
+    ) -> Result<Vec<Examined>> {
         let entry = |program: &smith::Entry| Entry::Function {
             id: program.function,
             hints: program.hints.clone(),
         };
         let mut entries: Vec<_> = programs.iter().map(entry).collect();
-        let outcome = self.screen(before, entries.len())?;
         if self.subject.scope() == Scope::Function {
             let screen = |part: &Module, programs| self.screen(part, programs);
             return self.judge_parts(before, outcome, &entries, &screen);
@@ -201,7 +210,7 @@ impl Oracle {
     }
 
     /// Runs the subject as cheaply as it can be. Only the failure of a single program is detailed.
-    fn screen(&self, before: &Module, programs: usize) -> Result<Outcome> {
+    pub fn screen(&self, before: &Module, programs: usize) -> Result<Outcome> {
         match uninterrupted(|| self.subject.run_batch(before, &self.target))? {
             Outcome::Crash(_) | Outcome::Invalid { .. } if programs == 1 => self.transform(before),
             outcome => Ok(outcome),

@@ -1,6 +1,7 @@
 //! Reduces a finding: a candidate is kept if the same subject fails on it in the same way.
 
 use std::{
+    collections::BTreeSet,
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering::Relaxed},
@@ -36,6 +37,10 @@ const HANG_TIMEOUTS: [Duration; 2] = [Duration::from_millis(200), Duration::from
 /// whole program took, and this much more.
 const SLACK: Duration = Duration::from_millis(500);
 
+/// A fault that damages memory shows wherever the damage is met. Once candidates have failed in so
+/// many other ways than the finding, that is taken to be the case.
+const MOST_STRAYS: usize = 3;
+
 /// The terms on which findings are reduced.
 pub(crate) struct Reducer<'a> {
     pub oracle: &'a Oracle,
@@ -53,11 +58,7 @@ impl Reducer<'_> {
     /// The smallest finding like this confirmed one, and the work that it took.
     pub fn reduce(&self, finding: Finding) -> Result<(Finding, u64)> {
         if finding.kind() != Kind::Hang {
-            let start = Instant::now();
-            self.oracle.transform(&finding.before)?;
-            let hasty = self.oracle.subject.with_timeout(start.elapsed() * 8 + SLACK);
-            let hasty = hasty.map(|subject| self.oracle.with_subject(subject));
-            return self.reduce_with(hasty.as_ref().unwrap_or(self.oracle), finding);
+            return self.reduce_with(&self.hasty_oracle(&finding)?, finding);
         }
         let mut all_work = 0;
         for timeout in HANG_TIMEOUTS {
@@ -72,6 +73,18 @@ impl Reducer<'_> {
             }
         }
         Ok((finding, all_work))
+    }
+
+    /// The oracle, with a timeout that suits `finding` if its subject has one.
+    fn hasty_oracle(&self, finding: &Finding) -> Result<Oracle> {
+        let Self { oracle, .. } = *self;
+        if oracle.subject.with_timeout(SLACK).is_none() {
+            return Ok(oracle.clone());
+        }
+        let start = Instant::now();
+        oracle.transform(&finding.before)?;
+        let hasty = oracle.subject.with_timeout(start.elapsed() * 8 + SLACK);
+        Ok(hasty.map_or_else(|| oracle.clone(), |subject| oracle.with_subject(subject)))
     }
 
     fn reduce_with(&self, oracle: &Oracle, finding: Finding) -> Result<(Finding, u64)> {
@@ -90,6 +103,7 @@ impl Reducer<'_> {
             best: finding,
             found: None,
             steps: None,
+            strays: BTreeSet::new(),
             work: AtomicU64::new(0),
         };
         test.measure(&program);
@@ -107,6 +121,8 @@ struct SameFailure<'a> {
     found: Option<Finding>,
     /// How long the witness runs, if it ends.
     steps: Option<u64>,
+    /// The other symptoms that candidates for a crash or for invalid output have had.
+    strays: BTreeSet<String>,
     /// The instructions given to the subject, and [`RUN_WORK`] for each run: a measure of time that
     /// is the same on every machine.
     work: AtomicU64,
@@ -117,7 +133,7 @@ fn is_undefined(witness: &Witness) -> bool {
 }
 
 fn entry_of(program: &Program) -> Entry {
-    let hints = vec![program.input.clone()];
+    let hints = [program.input.clone()].into();
     program.entry.map_or(Entry::Initializers, |id| Entry::Function { id, hints })
 }
 
@@ -159,6 +175,9 @@ impl SameFailure<'_> {
             (Some(old), Some(new)) if latitude == Latitude::AnySymptom => {
                 old.tolerated == new.tolerated && (is_undefined(old) || !is_undefined(new))
             }
+            (None, None) if self.strays.len() >= MOST_STRAYS => {
+                [Kind::Crash, self.best.kind()].contains(&found.kind())
+            }
             _ => symptom(&self.best) == symptom(found),
         }
     }
@@ -170,7 +189,7 @@ impl SameFailure<'_> {
             && subject.batch_size() > 1
     }
 
-    /// Tests one candidate by itself.
+    /// Runs one candidate by itself. It may fail in any way, but gives output only if the best does.
     fn finding_in(&self, candidate: &Program, latitude: Latitude) -> Result<Option<Finding>> {
         let oracle = self.oracle(latitude);
         let module = Arc::new(candidate.module.clone());
@@ -180,15 +199,18 @@ impl SameFailure<'_> {
         }
         let examined = oracle.judge(&module, outcome, &[entry_of(candidate)]).pop();
         let found = examined.and_then(Examined::into_finding);
-        let Some(found) = found.filter(|found| self.is_alike(found, latitude)) else {
-            return Ok(None);
-        };
-        if let Some(baseline) = self.reducer.baseline
-            && shows(baseline, &found)?
-        {
-            return Ok(None);
+        Ok(found.map(|found| Finding { origin: self.best.origin.clone(), ..found }))
+    }
+
+    /// Whether what a candidate showed can stand for the finding.
+    fn accepts(&mut self, found: &Finding, latitude: Latitude) -> Result<bool> {
+        if self.is_alike(found, latitude) {
+            return self.reducer.baseline.map_or(Ok(true), |baseline| Ok(!shows(baseline, found)?));
         }
-        Ok(Some(Finding { origin: self.best.origin.clone(), ..found }))
+        if matches!(self.best.kind(), Kind::Crash | Kind::InvalidIr) {
+            self.strays.insert(symptom(found));
+        }
+        Ok(false)
     }
 
     /// Tests the candidates in one module, and tells which are worth a test by themselves.
@@ -204,7 +226,7 @@ impl SameFailure<'_> {
                 let roots: Vec<GlobalId> = candidate.entry.into_iter().chain(all).collect();
                 let copies = Importer::new(module, &mut batch, &suffix).globals(&roots);
                 if candidate.entry.is_some() {
-                    let hints = vec![renamed(&candidate.input, &suffix)];
+                    let hints = [renamed(&candidate.input, &suffix)].into();
                     entries.push(Entry::Function { id: copies[0], hints });
                 }
                 members.push(index);
@@ -264,21 +286,28 @@ impl Test for SameFailure<'_> {
             2.. if self.can_batch() => self.sift(candidates, latitude)?,
             count => vec![true; count],
         };
-        let test = |index: usize| {
-            let found = worthwhile[index].then(|| self.finding_in(&candidates[index], latitude))?;
-            Some(found.transpose()?.map(|found| (index, found)))
-        };
-        let first = if self.reducer.parallel && !self.can_batch() {
-            (0..candidates.len()).into_par_iter().find_map_first(test)
-        } else {
-            (0..candidates.len()).find_map(test)
-        };
-        let Some((index, found)) = first.transpose()? else { return Ok(None) };
-        if let Some(witness) = found.witness().filter(|_| latitude != Latitude::ThisInput) {
-            candidates[index].input.clone_from(&witness.input);
+        let worthwhile: Vec<usize> = (0..candidates.len()).filter(|&it| worthwhile[it]).collect();
+        let at_once = if self.reducer.parallel && !self.can_batch() { usize::MAX } else { 1 };
+        for indices in worthwhile.chunks(at_once) {
+            let test = |&index: &usize| self.finding_in(&candidates[index], latitude);
+            let findings: Vec<_> = match indices {
+                [index] => vec![test(index)],
+                _ => indices.par_iter().map(test).collect(),
+            };
+            for (&index, found) in indices.iter().zip(findings) {
+                let Some(found) = found? else { continue };
+                if self.accepts(&found, latitude)? {
+                    if let Some(witness) =
+                        found.witness().filter(|_| latitude != Latitude::ThisInput)
+                    {
+                        candidates[index].input.clone_from(&witness.input);
+                    }
+                    self.found = Some(found);
+                    return Ok(Some(index));
+                }
+            }
         }
-        self.found = Some(found);
-        Ok(Some(index))
+        Ok(None)
     }
 
     fn width(&self, instructions: usize) -> usize {
@@ -320,6 +349,7 @@ impl Test for SameFailure<'_> {
             inst.name = Some(ctx.symbol(&format!("{id}_")));
         }
         let found = self.finding_in(&named, Latitude::ThisInput)?;
+        let found = found.filter(|found| self.is_alike(found, Latitude::ThisInput));
         let wrong = found.and_then(|found| explain::first_wrong_value(&found));
         Ok(wrong.map(|wrong| wrong.before).filter(|site| site.function == entry))
     }

@@ -14,6 +14,9 @@ use super::{Crash, Outcome, Scope, Step, Subject, SubjectError, shell};
 
 const NAME: &str = "builtin";
 
+/// Programs that share a module share its types and constants, and the interpreter's memory.
+const BATCH: usize = 16;
+
 pub(super) struct Builtin {
     passes: String,
     pipeline: Pipeline,
@@ -57,6 +60,10 @@ impl Subject for Builtin {
 
     fn scope(&self) -> Scope {
         self.pipeline.scope()
+    }
+
+    fn batch_size(&self) -> usize {
+        BATCH
     }
 
     fn run_line(&self, _: &Module, _: &Target) -> Option<String> {

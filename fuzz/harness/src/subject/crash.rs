@@ -13,8 +13,15 @@ const LINE_LENGTH: usize = 240;
 /// LLVM prints at most 256 frames, so a trace about as long was cut short.
 const ENDLESS_TRACE: usize = 250;
 /// How glibc's allocator starts its last words.
-const HEAP_COMPLAINTS: [&str; 6] =
-    ["free(): ", "malloc(): ", "realloc(): ", "munmap_chunk(): ", "corrupted ", "double free "];
+const HEAP_COMPLAINTS: [&str; 7] = [
+    "Fatal glibc error: malloc",
+    "free(): ",
+    "malloc(): ",
+    "realloc(): ",
+    "munmap_chunk(): ",
+    "corrupted ",
+    "double free ",
+];
 const HEAP_CORRUPTION: &str = "heap corruption";
 
 /// The finding that a failed run is.

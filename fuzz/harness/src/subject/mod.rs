@@ -94,6 +94,11 @@ pub trait Subject: Send + Sync {
         Ok(Vec::new())
     }
 
+    /// Whether it runs passes of its own on `module`, to prepare it for those that were named.
+    fn prepares(&self, _module: &Module) -> bool {
+        false
+    }
+
     /// Turns bitcode into text.
     fn disassemble(&self, _bitcode: &[u8]) -> Result<String, SubjectError> {
         Err(SubjectError::NoBitcode(self.name()))

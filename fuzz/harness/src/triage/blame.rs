@@ -25,9 +25,7 @@ pub(super) fn is_pipeline(passes: &str) -> bool {
 
 /// The first pass whose output does not refine its input, if it also fails when run alone.
 pub(super) fn blame(oracle: &Oracle, finding: &Finding) -> Result<Option<(Oracle, Finding)>> {
-    // The subject may have put passes before the one that the user named.
-    let was_prepared = finding.run_line.as_ref().is_some_and(|line| line.contains(','));
-    if !is_pipeline(&finding.pass) && !was_prepared {
+    if !is_pipeline(&finding.pass) && !oracle.subject.prepares(&finding.before) {
         return Ok(None);
     }
     let steps = oracle.subject.steps(&finding.before, &oracle.target)?;

@@ -130,6 +130,16 @@ fn crashes_hangs_and_invalid_output_keep_their_kind() {
 }
 
 #[test]
+fn a_crash_that_moves_with_each_edit_is_reduced_all_the_same() {
+    let sandbox = Sandbox::with(&[("in.ll", BURIED_SROA_BUG)]);
+    let crash = "echo \"LLVM ERROR: at $(wc -c < \"$1\" | tr 0-9 a-j)\" >&2; kill -ABRT $$";
+    script(&sandbox, "pass", &format!("if grep -q ' mul ' \"$1\"; then {crash}; fi; cat \"$1\""));
+    let report = sandbox.json(1, "reduce --cmd './pass {in}' in.ll -o out.ll");
+    assert_eq!(kinds(&report), ["crash"]);
+    assert_eq!(size(&sandbox.read("out.ll")), 2);
+}
+
+#[test]
 fn wrong_bytes_that_vary_are_one_finding() {
     let sandbox = Sandbox::with(&[(
         "in.ll",

@@ -69,9 +69,17 @@ impl Smith<'_> {
         if ty == TypeId::I1 && self.rarely(Feature::Address) {
             return self.pointer_comparison();
         }
-        let lane = self.int_ty();
-        let operands = self.ctx_mut().shaped_like(ty, lane);
-        let mut lhs = self.variable(operands, allowed);
+        // A value that waits to be used is compared whatever its type.
+        let is_waiting = |smith: &Self, val: &Val| {
+            val.fresh && val.risk <= allowed && smith.is_int(val.ty) && smith.width(val.ty) > 1
+        };
+        let waiting = (ty == TypeId::I1 && self.dice.chance(35)).then(|| self.earlier(is_waiting));
+        let mut lhs = waiting.flatten().unwrap_or_else(|| {
+            let lane = self.int_ty();
+            let operands = self.ctx_mut().shaped_like(ty, lane);
+            self.variable(operands, allowed)
+        });
+        let operands = lhs.ty;
         let predicate = self.any_predicate();
         let rhs = match self.dice.below(8) {
             0 => {

@@ -71,6 +71,11 @@ impl Smith<'_> {
             let ty = self.plain_ty(16);
             return Some((self.stray(pointer, ty)?, ty));
         }
+        if self.sometimes(Feature::Windows)
+            && let Some(window) = self.window(pointer)
+        {
+            return Some(window);
+        }
         let has_plain_bytes = object.reserved.count_ones() < object.size;
         if has_plain_bytes && (place.view == TypeId::VOID || self.sometimes(Feature::Punning)) {
             let ty =

@@ -100,6 +100,9 @@ impl Smith<'_> {
             };
             let start = if self.holds_pointer(ty) {
                 self.operand(ty)
+            } else if self.is_int(ty) && self.dice.chance(35) {
+                let near_zero = self.dice.pick(&[0, 0, 1, 1, -1, 2]);
+                self.int(ty, near_zero)
             } else {
                 self.right_operand(ty, Risk::None)
             };

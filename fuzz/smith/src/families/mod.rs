@@ -22,6 +22,7 @@ mod masked;
 mod nests;
 mod objects;
 mod pointers;
+mod subscripts;
 mod transfers;
 mod webs;
 

@@ -119,7 +119,7 @@ impl Smith<'_> {
         object.tag = self.dice.between(1, Workshop::TBAA_TYPES);
         self.objects.push(object);
         let natural = self.ctx().layout_of(ty).align.abi;
-        let align = match self.dice.chance(20) {
+        let align = match self.dice.chance(if self.has(Feature::Windows) { 70 } else { 20 }) {
             _ if purpose != Purpose::Pointee && self.rarely(Feature::Misalignment) => Align::ONE,
             true => natural.max(Align::at_least(self.dice.pick(&[8, 16, 32]))),
             false => natural.min(Align::at_least(64)),

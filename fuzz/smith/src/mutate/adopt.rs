@@ -38,7 +38,7 @@ impl Smith<'_> {
         let params = self.body().params.iter().map(|param| param.ty).collect();
         let signature = Signature { params, ..signature.expect("a function") };
         self.shop.module.globals[function].value_ty = self.ctx_mut().ty(Type::Function(signature));
-        Entry { function, hints: self.hints(), size: self.shop.module.size() }
+        Entry { function, hints: self.hints().into(), size: self.shop.module.size() }
     }
 
     /// Gives the parameters needs, and drops the promises that edits would break.

@@ -125,7 +125,7 @@ impl<'a> Smith<'a> {
             hints.truncate(3);
             self.promise(&hints);
         }
-        Entry { function, hints, size }
+        Entry { function, hints: hints.into(), size }
     }
 
     fn choose_launch(&mut self) {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use arbitrary::Unstructured;
 use miscomp_core::ir::InstKind;
-use miscomp_smith::{Program, Stream};
+use miscomp_smith::{Program, Stream, mutate_bytes};
 use rand::{RngCore, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -58,4 +58,17 @@ fn one_changed_byte_changes_far_less_than_new_statements_do() {
         far += distance(&original, &program(&bytes));
     }
     assert!(near > 0.0 && 3.0 * near < far, "{near} against {far}");
+}
+
+#[test]
+fn mutated_bytes_start_from_nothing_and_keep_to_their_limit() {
+    let (generator, mut bytes) = (generator("x86_64"), Vec::new());
+    let mut sizes = Vec::new();
+    for seed in 0..200 {
+        assert!(mutate_bytes(&bytes, 13, seed).len() <= 13);
+        bytes = mutate_bytes(&bytes, 4096, seed);
+        sizes.push(generator.arbitrary(&mut Unstructured::new(&bytes)).entry().size);
+    }
+    let mean = sizes.iter().sum::<usize>() / sizes.len();
+    assert!((15..100).contains(&mean), "{mean}");
 }

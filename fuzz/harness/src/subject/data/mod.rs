@@ -29,6 +29,8 @@ use prepare::Prepared;
 
 pub(super) const PASS: &str = "emit-data";
 
+const SHORT_POINTERS: &str = "-nvptx-short-ptr";
+
 /// The newest processor that PTX 7.1 knows. Later ones bring a later version by themselves.
 const LAST_PTX_71_CPU: u32 = 86;
 
@@ -56,13 +58,15 @@ type Images = HashMap<String, Result<Image, String>>;
 #[derive(Clone)]
 pub(super) struct EmitData {
     engine: Engine,
+    /// Runs the jobs with [`SHORT_POINTERS`], which a campaign mixes with the others.
+    short_engine: Engine,
     /// The code generator's own datalayout, by triple and arguments.
     layouts: Arc<Mutex<HashMap<Vec<String>, DataLayout>>>,
 }
 
 impl EmitData {
     pub fn open(engine: Engine, target: Option<&Target>) -> Result<Self, SubjectError> {
-        let subject = Self { engine, layouts: Arc::default() };
+        let subject = Self { short_engine: engine.apart(), engine, layouts: Arc::default() };
         let Some(target) = target else { return Ok(subject) };
         let mut module = Module::default();
         target.apply_to(&mut module);
@@ -90,9 +94,14 @@ impl EmitData {
         let mut job = self.engine.job(input, Action::EmitAssembly, Some(machine));
         let width = |space| module.ctx.layout().pointer(AddrSpace(space)).width;
         if width(3) < width(0) && !job.options.iter().any(|option| option.contains("short-ptr")) {
-            job.options.push("-nvptx-short-ptr".to_owned());
+            job.options.push(SHORT_POINTERS.to_owned());
         }
         job
+    }
+
+    fn output(&self, job: &Job<'_>) -> Result<Result<Vec<u8>, Outcome>, SubjectError> {
+        let is_short = job.options.iter().any(|option| option == SHORT_POINTERS);
+        if is_short { &self.short_engine } else { &self.engine }.output(job)
     }
 
     /// The datalayout that the code generator will use for `job`, whatever the module says.
@@ -109,7 +118,7 @@ impl EmitData {
         }
         let empty = format!("target triple = \"{}\"\n", machine.triple);
         let show = Job { input: empty.as_bytes(), action: Action::ShowLayout, ..job.clone() };
-        Ok(self.engine.output(&show)?.and_then(|shown| {
+        Ok(self.output(&show)?.and_then(|shown| {
             let shown = String::from_utf8_lossy(&shown);
             let line = shown.lines().find(|line| line.contains("target datalayout"));
             let layout: Option<DataLayout> =
@@ -136,7 +145,7 @@ impl Subject for EmitData {
             }
             Err(failure) => return Ok(failure),
         }
-        let output = match self.engine.output(&job)? {
+        let output = match self.output(&job)? {
             Ok(output) => output,
             Err(failure) => return Ok(failure),
         };
@@ -181,6 +190,7 @@ impl Subject for EmitData {
     fn with_timeout(&self, timeout: Duration) -> Option<Arc<dyn Subject>> {
         let mut subject = self.clone();
         subject.engine.limits.timeout = timeout;
+        subject.short_engine.limits.timeout = timeout;
         Some(Arc::new(subject))
     }
 

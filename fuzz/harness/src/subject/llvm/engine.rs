@@ -127,6 +127,11 @@ impl Engine {
         )))
     }
 
+    /// The same LLVM in other processes, for jobs with other options. A server serves only one set.
+    pub fn apart(&self) -> Self {
+        Self { pool: Arc::default(), ..self.clone() }
+    }
+
     pub fn name(&self) -> String {
         match &self.llvm {
             Llvm::Release(release) => format!("LLVM {release}"),

@@ -22,9 +22,9 @@ const PARSE_OPTIONS: [&str; 2] = [
     "_ZN4llvm2cl23ParseCommandLineOptionsEiPKPKcNS_9StringRefEPNS_11raw_ostreamEPNS_3vfs10FileSystemES2_b",
 ];
 
-/// `sys::PrintStackTraceOnErrorSignal(StringRef, bool)`, which the C API lacks.
-type PrintStackTraces = unsafe extern "C" fn(Text, usize, bool);
-const PRINT_STACK_TRACES: &str = "_ZN4llvm3sys28PrintStackTraceOnErrorSignalENS_9StringRefEb";
+/// `sys::AddSignalHandler(void (*)(void *), void *)`, which the C API lacks.
+type AddSignalHandler = unsafe extern "C" fn(extern "C" fn(Ref), Ref);
+const ADD_SIGNAL_HANDLER: &str = "_ZN4llvm3sys16AddSignalHandlerEPFvPvES1_";
 
 /// The back ends that a library may have. `LLVMInitializeAllTargets` exists only in a header.
 const BACK_ENDS: &str = "AArch64 AMDGPU ARC ARM AVR BPF CSKY DirectX Hexagon Lanai LoongArch M68k \
@@ -76,7 +76,7 @@ api! {
 pub struct Library {
     pub(super) api: Api,
     pub(super) parse_options: ParseOptions,
-    pub(super) print_stack_traces: PrintStackTraces,
+    pub(super) add_signal_handler: AddSignalHandler,
 }
 
 impl Library {
@@ -101,8 +101,8 @@ impl Library {
                 }
             }
             let [old, new] = PARSE_OPTIONS.map(|symbol| library.get(symbol.as_bytes()));
-            let print_stack_traces = *library.get(PRINT_STACK_TRACES.as_bytes())?;
-            Ok(Self { api, parse_options: *old.or(new)?, print_stack_traces })
+            let add_signal_handler = *library.get(ADD_SIGNAL_HANDLER.as_bytes())?;
+            Ok(Self { api, parse_options: *old.or(new)?, add_signal_handler })
         }
     }
 }

@@ -50,7 +50,8 @@ impl Install {
     }
 
     fn of_rustc() -> Result<Self, String> {
-        let sysroot = default_toolchain().or_else(|| answer("rustc", "--print=sysroot"));
+        let sysroot =
+            default_toolchain().or_else(|| answer("rustc", "--print=sysroot").map(PathBuf::from));
         let sysroot = sysroot.ok_or("cannot run `rustc` to find its LLVM")?;
         let library = library_in(&sysroot.join("lib")).ok_or_else(|| {
             format!(
@@ -73,11 +74,12 @@ impl Install {
             let library = library.or_else(|| library_linked_by(&opt));
             Some(Self { library, opt: Some(opt) })
         };
-        let from_config = || Self::in_folder(&answer(suffixed("llvm-config")?, "--prefix")?);
+        let from_config =
+            || Self::in_folder(answer(suffixed("llvm-config")?, "--prefix")?.as_ref());
         let from_unsuffixed = || {
             let version = answer("llvm-config", "--version")?;
-            version.to_str()?.strip_prefix(&format!("{release}."))?;
-            Self::in_folder(&answer("llvm-config", "--prefix")?)
+            version.strip_prefix(&format!("{release}."))?;
+            Self::in_folder(answer("llvm-config", "--prefix")?.as_ref())
         };
         from_opt().or_else(from_config).or_else(from_unsuffixed).ok_or_else(|| {
             format!(
@@ -135,7 +137,7 @@ fn default_toolchain() -> Option<PathBuf> {
 }
 
 /// What a tool prints.
-fn answer(tool: impl AsRef<Path>, question: impl AsRef<OsStr>) -> Option<PathBuf> {
+fn answer(tool: impl AsRef<Path>, question: impl AsRef<OsStr>) -> Option<String> {
     let output = Command::new(tool.as_ref()).arg(question).output().ok()?;
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().into())
 }
@@ -152,7 +154,7 @@ fn library_in(folder: &Path) -> Option<PathBuf> {
 fn library_linked_by(opt: &Path) -> Option<PathBuf> {
     let listing = answer("ldd", opt)?;
     let path = |line: &str| Some(PathBuf::from(line.split_once(" => ")?.1.rsplit_once(" (")?.0));
-    listing.to_str()?.lines().filter_map(path).find(|path| is_library_name(path))
+    listing.lines().filter_map(path).find(|path| is_library_name(path))
 }
 
 fn is_library_name(path: &Path) -> bool {

@@ -12,6 +12,7 @@ mod signals;
 mod spelling;
 mod steps;
 mod syntax;
+mod trace;
 
 use std::{sync::Arc, time::Duration};
 
@@ -27,6 +28,7 @@ pub(super) use job::{Action, Job};
 pub(super) use library::Library;
 pub(super) use reply::failure;
 pub(super) use session::Session;
+pub(super) use trace::Symbols;
 
 use super::{
     Outcome, Scope, Step, Subject, SubjectError,
@@ -160,6 +162,10 @@ impl Subject for Pipeline {
     fn steps(&self, module: &Module, target: &Target) -> Result<Vec<Step>, SubjectError> {
         let input = text::print(module, self.engine.release);
         steps::steps(&self.engine, &self.job(&input, module, target), &self.plan_for(module).passes)
+    }
+
+    fn prepares(&self, module: &Module) -> bool {
+        !std::ptr::eq(self.plan_for(module), &self.plan)
     }
 
     fn disassemble(&self, bitcode: &[u8]) -> Result<String, SubjectError> {

@@ -15,6 +15,7 @@ use super::{
     library::{Api, Library, Ref},
     reply::{BROKEN_INPUT, BROKEN_OUTPUT, NO_MACHINE},
     signals::SilentCrashes,
+    trace,
 };
 
 // Values of the C API's enums.
@@ -41,7 +42,7 @@ impl<'a> Session<'a> {
         let (argc, none) = (argv.len() as c_int, null_mut());
         // SAFETY: `argv` holds `argc` strings that are never freed; see the types for the rest.
         unsafe {
-            (library.print_stack_traces)(null(), 0, false);
+            (library.add_signal_handler)(trace::print, none);
             (library.api.enable_pretty_stack_trace)();
             (library.parse_options)(argc, argv.as_ptr(), null(), 0, none, none, none, none);
         }

@@ -17,7 +17,7 @@ use super::{
     tree::{self, Leader},
     watch::{Usage, Watch, Watched},
 };
-use crate::subject::llvm::{Job, Library, Session};
+use crate::subject::llvm::{Job, Library, Session, Symbols};
 
 /// A server that has grown beyond this many bytes is replaced.
 const RETIREMENT_SIZE: u64 = 96 << 20;
@@ -27,6 +27,7 @@ const RETIREMENT_SIZE: u64 = 96 << 20;
 pub(super) struct Servers {
     library: Option<Library>,
     running: Option<Server>,
+    symbols: Symbols,
 }
 
 struct Server {
@@ -58,6 +59,9 @@ impl Servers {
             self.running = Some(server);
         }
         run.output = answer.unwrap_or_default();
+        if run.end != End::Exited(0) {
+            run.log = self.symbols.name_frames(&run.log);
+        }
         Ok(run)
     }
 
