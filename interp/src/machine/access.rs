@@ -68,6 +68,7 @@ impl Machine<'_> {
     pub fn reach(&mut self, pointer: &Word, space: &SpaceInfo, intent: Intent) -> Flow<Reached> {
         let reached = self.memory.reach(pointer, space, intent, &mut self.choices);
         let reached = reached.map_err(|violation| self.explain_violation(violation))?;
+        self.charge_invariants(reached.root);
         if reached.through_integer && self.notes.integer_provenance.is_none() {
             self.notes.integer_provenance = self.site();
         }
@@ -83,6 +84,12 @@ impl Machine<'_> {
             self.notes.watched_writes.extend(site.map(|site| (cursor, site)));
         }
         Ok(reached)
+    }
+
+    /// Spends fuel on a search of an object's invariant ranges, of which a loop can make any number.
+    pub(super) fn charge_invariants(&mut self, root: Prov) {
+        let ranges = self.memory.object(root).map_or(0, |object| object.invariant.len());
+        self.charge((ranges * size_of::<Range<u32>>()) as u64);
     }
 
     pub(super) fn transfer(&mut self, transfer: &Transfer) -> Flow {

@@ -155,6 +155,7 @@ impl Machine<'_> {
                     _ => {}
                 }
             });
+            self.charge_invariants(root);
         }
         Ok(())
     }

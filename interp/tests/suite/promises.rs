@@ -1,9 +1,9 @@
 //! Each promise lets a pass assume something, and is held against a pass that makes it up.
 
 use miscomp_core::Release;
-use miscomp_interp::{Reason, Verdict};
+use miscomp_interp::{Input, Limit, Outcome, Reason, Verdict};
 
-use crate::support::{judge, pair};
+use crate::support::{judge, pair, run_with};
 
 /// A function that may lose `attribute` on its parameter, but not gain it.
 #[track_caller]
@@ -176,4 +176,13 @@ fn a_call_that_omits_byval_decides_nothing() {
     calls.diverges("%r = call i8 @g(ptr byval(i8) %p); ret i8 %r", "ret i8 2", "i8 2");
     let reason = calls.undecided("%r = call i8 @g(ptr %p); ret i8 %r", "ret i8 2");
     assert!(matches!(reason, Reason::Undefined(_)), "{reason}");
+}
+
+#[test]
+fn a_loop_that_keeps_adding_invariant_ranges_pays_for_them() {
+    let source = "define void @f() {; %a = alloca i8; br label %loop; loop:; \
+        %i = phi i64 [0, %0], [%next, %loop]; %p = getelementptr i8, ptr %a, i64 %i; \
+        call ptr @llvm.invariant.start.p0(i64 1, ptr %p); %next = add i64 %i, 1; br label %loop; }";
+    let result = run_with(source, "x86_64", Input::default());
+    assert!(result.outcome == Outcome::Limit(Limit::Steps) && result.steps < 50_000, "{result:?}");
 }
