@@ -52,8 +52,8 @@ pub struct Scene {
     addresses: Addresses,
     /// For each space of `before` that has another number in `after`, that number.
     pub renumbered: Vec<(AddrSpace, AddrSpace)>,
-    /// Whether some space has another null in `after`.
-    pub nulls_differ: bool,
+    /// The spaces that have another null in `after`, by their number on each side.
+    pub changed_nulls: Vec<[AddrSpace; 2]>,
     /// Whether the host launches the entry, and so supplies its arguments.
     pub is_kernel: bool,
     /// Whether every work-item of a launch runs the entry. Otherwise one does.
@@ -270,7 +270,9 @@ impl<'m> Pairing<'m> {
             .filter(|_| !std::ptr::eq(before.target, after.target))
         {
             let (old, new) = (before.info(number), after.info(renumber(&self.renumbered, number)));
-            scene.nulls_differ |= old.null != new.null;
+            if old.null != new.null {
+                scene.changed_nulls.push([old.number, new.number]);
+            }
             if (old.width, old.aperture) != (new.width, new.aperture) {
                 scene.doubt = Some(Reason::unsupported(
                     "a space map that changes the width or aperture of a space",

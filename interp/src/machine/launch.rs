@@ -159,7 +159,6 @@ impl Machine<'_> {
             self.run_group(kernel, &args, group + 1, items as u32)?;
         }
         self.set_races(None);
-        self.result.clear();
         self.unbind(restore);
         Ok(())
     }

@@ -180,6 +180,7 @@ impl Machine<'_> {
         let (root, offset) = match *scalar {
             Scalar::Poison => return Ok(Val::poison(field.width)),
             Scalar::Undef => return Ok(Val::undef(field.width)),
+            Scalar::Bits(ref bits) if self.is_null_on_one_side(bits, field) => (None, 0),
             Scalar::Bits(ref bits) => {
                 let prov = if space.is_some() && !bits.is_zero() { Prov::CAST } else { Prov::NONE };
                 return Ok(Val { prov, ..Val::defined(bits.sext(field.width)) });
@@ -225,6 +226,14 @@ impl Machine<'_> {
             prov: pointer.prov(),
             ..Val::defined(ApInt::new(field.width, pointer.bits.into()))
         })
+    }
+
+    /// Such bits would be different pointers on the two sides, so they stand for null on both.
+    fn is_null_on_one_side(&self, bits: &ApInt, field: &Field) -> bool {
+        let mut changed = self.scene.changed_nulls.iter();
+        changed.any(|spaces| field.kind == Kind::Ptr(spaces[self.side()]))
+            && [ApInt::zero(field.width), ApInt::ones(field.width)]
+                .contains(&bits.sext(field.width))
     }
 
     /// The words of the entry's arguments.

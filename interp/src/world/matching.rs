@@ -321,8 +321,8 @@ impl<'a, 'm> Matcher<'a, 'm> {
                         && byte.prov == Prov::NONE
                         && matches!(byte.data, 0 | 0xff)
                 };
-                let both_null =
-                    self.machine.scene.nulls_differ && is_null(before) && is_null(after);
+                let nulls_differ = !self.machine.scene.changed_nulls.is_empty();
+                let both_null = nulls_differ && is_null(before) && is_null(after);
                 let fit = match Bits::of_byte(before).allows(Bits::of_byte(after)) {
                     _ if both_null => Fit::Allowed,
                     _ if self.is_reflexive() && self.machine.is_chosen(after.prov) => Fit::Unsure,

@@ -115,7 +115,7 @@ impl Machine<'_> {
         callee: &str,
         rights: &Rights,
     ) -> Flow<Result<Found, Option<Rc<OutsideCall>>>> {
-        let mut best = Err(None);
+        let (mut best, mut is_ambiguous) = (Err(None), false);
         self.charge(keyed.len() as u64 * 64);
         for recorded in keyed.iter().filter(|call| {
             *call.callee == *callee && call.epoch.is_none_or(|epoch| epoch == self.world.epoch)
@@ -126,8 +126,11 @@ impl Machine<'_> {
                 (Ok(found), Err(_)) if !self.can_repeat(&found, rights, site) => {
                     best = if self.role() == Role::Before { best } else { Ok(found) };
                 }
-                (Ok(found), _) if !found.unsure => return Ok(Ok(found)),
-                (Ok(found), _) => best = Ok(found),
+                // A call that was shown undef matches much, so an earlier one may be the one meant.
+                (Ok(found), _) if !found.unsure => {
+                    return Ok(Ok(Found { unsure: is_ambiguous, ..found }));
+                }
+                (Ok(found), _) => (best, is_ambiguous) = (Ok(found), true),
                 (Err(_), Err(_)) => best = Err(Some(recorded.clone())),
                 (Err(_), Ok(_)) => {}
             }

@@ -238,3 +238,8 @@ fn a_wave_barrier_serves_a_group_of_one_wave() {
         .refines(&group, &wave)
         .diverges(&group, &broadcast("add i8 0, 0"), "poison");
 }
+
+#[test]
+fn a_kernel_with_a_result_gives_that_of_its_last_work_item() {
+    pair("ptx_kernel i8 (i8 %x)").on("nvptx64").diverges("ret i8 %x", "ret i8 0", "returns");
+}

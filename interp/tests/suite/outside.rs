@@ -1,6 +1,6 @@
 //! Calls of functions that are only declared.
 
-use miscomp_interp::Reason;
+use miscomp_interp::{Reason, Verdict};
 
 use crate::support::{Pair, pair};
 
@@ -82,6 +82,16 @@ fn a_keyed_call_finds_its_record_whatever_has_escaped() {
     pair("void (ptr %p)")
         .with("declare void @keep(ptr); declare void @writes(ptr) memory(write)")
         .refines(calls, calls);
+}
+
+#[test]
+fn a_keyed_call_is_not_taken_for_a_later_one_that_saw_undef() {
+    let calls = "%a = alloca i8; %wide = sext i8 undef to i32; store i32 %wide, ptr %p; \
+                 call void @local(ptr %p); call void @local(ptr %a); ret void";
+    let verdict = pair("void (ptr %p)")
+        .with("declare void @local(ptr) memory(argmem: readwrite) nounwind")
+        .verdict(calls, &format!("%unused = add i8 0, 0; {calls}"));
+    assert!(!matches!(verdict, Verdict::Diverges(_)), "{verdict:#?}");
 }
 
 #[test]

@@ -45,6 +45,9 @@ pub enum DataError {
     /// This part of the initializer is neither a number nor a symbol with an addend.
     #[error("the initializer holds an expression that no relocation can express")]
     Unsupported(ConstId),
+    /// No constant takes just the bytes of an address, as with a pointer of 40 bits.
+    #[error("an address has a size that no constant has")]
+    OddAddress,
 }
 
 /// Replaces each initializer that can be emitted. One that is all zero or undef takes no bytes in
@@ -61,11 +64,9 @@ pub(super) fn emit_data(module: &mut Module, target: &Target) {
         let is_special =
             matches!(module.globals[global].linkage, Linkage::Appending | Linkage::Common)
                 || module.name_of(global).starts_with("llvm.");
-        if !is_blank
-            && !is_special
-            && let Ok(data) = Data::of(module, target, global)
-        {
-            data.install(module, global);
+        if !is_blank && !is_special {
+            // One that cannot be emitted stays as it is.
+            let _ = Data::of(module, target, global).and_then(|data| data.install(module, global));
         }
     }
 }
@@ -137,7 +138,7 @@ impl Data {
     /// Makes these the contents of the variable `global`, as a packed struct of byte arrays and
     /// addresses. It keeps its alignment. A relocation that overlaps the one before it, or lies past
     /// the end, is left out.
-    pub fn install(&self, module: &mut Module, global: GlobalId) {
+    pub fn install(&self, module: &mut Module, global: GlobalId) -> Result<(), DataError> {
         let mut members = Vec::new();
         let mut done = 0;
         let run = |ctx: &mut Context, bytes: &[u8]| {
@@ -148,8 +149,8 @@ impl Data {
             let end = relocation.offset.saturating_add(relocation.size) as usize;
             if let Some(before) = self.bytes.get(done..relocation.offset as usize)
                 && end <= self.bytes.len()
-                && let Some(address) = relocation.to_constant(module)
             {
+                let address = relocation.to_constant(module).ok_or(DataError::OddAddress)?;
                 members.extend(run(&mut module.ctx, before).into_iter().chain([address]));
                 done = end;
             }
@@ -164,6 +165,7 @@ impl Data {
             global.align.get_or_insert(ctx.layout_of(global.value_ty).align.preferred);
             global.value_ty = ty;
         }
+        Ok(())
     }
 }
 

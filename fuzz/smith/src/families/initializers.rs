@@ -4,10 +4,11 @@
 use miscomp_core::ir::*;
 use smallvec::SmallVec;
 
+use super::objects::Purpose;
 use crate::{
     Scope,
     features::Feature,
-    smith::{Pointer, Risk, Smith},
+    smith::{Pointer, Risk, Smith, Val},
 };
 
 impl Smith<'_> {
@@ -24,7 +25,10 @@ impl Smith<'_> {
             ty = self.member(ty, index).0;
             indices.push(self.int(TypeId::I32, index));
         }
-        let base = self.address_of(global);
+        let mut base = self.address_of(global);
+        if self.has(Feature::Locals) && self.sometimes(Feature::Copy) {
+            base = self.local_copy(base, whole);
+        }
         let ptr = self.gep(whole, base, &indices, Flags::INBOUNDS).value;
         let mut val = self.emit(InstKind::Load { ptr, access: Access::plain(Align::ONE) }, ty);
         if self.ctx().lanes(ty).is_some() {
@@ -38,6 +42,15 @@ impl Smith<'_> {
             false if self.is_pointer(val.ty) => self.inspect(val),
             false => _ = self.offer(val),
         }
+    }
+
+    /// A local with the bytes of a variable, as a front end initializes an aggregate.
+    fn local_copy(&mut self, variable: Val, ty: TypeId) -> Val {
+        let local = self.blank_local(ty, Purpose::Writing, false);
+        let (len, volatile) = (self.int(TypeId::I64, self.stride_of(ty)), self.bool(false));
+        let (overloads, args) = ([local.ty, variable.ty, len.ty], [local, variable, len, volatile]);
+        self.intrinsic("llvm.memcpy", &overloads, TypeId::VOID, &args);
+        local.pointing(Pointer::default())
     }
 
     /// Adds an external variable.

@@ -218,7 +218,9 @@ fn install(original: &Module, prepared: &Prepared, mut images: Images) -> Result
             Ok(passes::Relocation { offset, size, symbol, addend, space })
         });
         let relocations = relocations.collect::<Result<_, String>>()?;
-        Data { bytes, relocations }.install(&mut module, *variable);
+        Data { bytes, relocations }
+            .install(&mut module, *variable)
+            .map_err(|error| error.to_string())?;
     }
     Ok(module)
 }

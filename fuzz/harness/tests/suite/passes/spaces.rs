@@ -138,6 +138,9 @@ fn a_null_stays_a_null_where_the_map_changes_its_bits() {
     define i1 @f(ptr addrspace(7) %p) {
       %r = icmp eq ptr addrspace(7) %p, null
       ret i1 %r
+    }
+    define ptr addrspace(7) @same(ptr addrspace(7) %p) {
+      ret ptr addrspace(7) %p
     }";
     let sandbox = Sandbox::with(&[("a.ll", source), ("map.toml", map)]);
     run_with(&sandbox, "--passes renumber-address-spaces --space-map map.toml")
@@ -152,4 +155,11 @@ fn emitted_data_is_bytes_in_the_target_order_and_relocations() {
     let relocation = "ptr getelementptr (i8, ptr @target, i64 8)";
     run("emit-data", "x86_64", source).has(r#"c"\02\01!\03\00\00\00\00""#).has(relocation);
     run("emit-data", "ppc64", source).has(r#"c"\01\02\01#\00\00\00\00""#).has(relocation);
+}
+
+#[test]
+fn an_address_that_no_constant_can_hold_is_not_emitted_as_zeros() {
+    let source =
+        "target datalayout = \"e-p:40:64\"\n@target = global i8 0\n@g = global ptr @target";
+    run_with(&Sandbox::with(&[("a.ll", source)]), "--passes emit-data").has("global ptr @target");
 }
