@@ -141,7 +141,8 @@ impl Machine<'_> {
         let start = self.memory.object(root).map_or(0, |object| object.start as usize)
             + offsets.start as usize;
         let size = (offsets.end - offsets.start) as usize;
-        self.charge(size as u64);
+        // The record keeps it, so fuel must bound many small snapshots as it does a few large ones.
+        self.charge((size + 2 * size_of::<Snapshot>()) as u64);
         let bytes = self.memory.bytes.slice(start..start + size);
         let (mut snapshot, mut pointers) =
             (Snapshot { root, offset: offsets.start, bytes, cells: Vec::new() }, Vec::new());
