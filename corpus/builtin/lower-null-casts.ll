@@ -21,6 +21,11 @@ define i32 @narrow_null() {
   ret i32 %bits
 }
 
+define i32 @cast_of_variable() {
+  %v = load i32, ptr addrspacecast (ptr addrspace(1) @count to ptr), align 4
+  ret i32 %v
+}
+
 define i32 @narrow(i1 %c) {
   %wide = addrspacecast ptr addrspace(3) @shared to ptr
   %p = select i1 %c, ptr %wide, ptr null

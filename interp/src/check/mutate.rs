@@ -200,9 +200,11 @@ impl Search<'_, '_> {
                 offset: offset(&mut self.rng, variable.sizes[BEFORE]),
             });
         }
+        // Code need not follow a map of the spaces, so one pointer might reach it on one side only.
         let functions: Vec<_> = self.scene.functions[BEFORE]
             .keys()
             .copied()
+            .filter(|_| self.scene.renumbered.is_empty())
             .filter(|&id| self.module.bodies[id].is_declaration())
             .collect();
         if let Some(&function) =

@@ -125,6 +125,17 @@ fn a_module_of_2017_gets_the_numbers_of_today() {
 }
 
 #[test]
+fn a_pointer_argument_means_the_same_after_renumbering() {
+    let source = "
+    declare void @use(ptr addrspace(2))
+    define void @f(ptr addrspace(2) %p) {
+      call void @use(ptr addrspace(2) %p)
+      ret void
+    }";
+    run("renumber-address-spaces", "amdgcn-2017", source).has("@use(ptr addrspace(4) %p)");
+}
+
+#[test]
 fn a_null_stays_a_null_where_the_map_changes_its_bits() {
     let map = r#"
     to = "amdgcn"
