@@ -1,0 +1,17 @@
+//! The renumbering of address spaces, by a map that changes what `null` means.
+
+#![no_main]
+
+use miscomp::{
+    Harness,
+    subject::{Kind, Spec},
+    target::SpaceMap,
+};
+
+fn harness() -> Harness {
+    let map = SpaceMap::from_toml(include_str!("literal-nulls.map.toml")).unwrap();
+    let spec = Spec { space_map: Some(map.clone()), ..Kind::Builtin.into() };
+    Harness::open(spec, "renumber-address-spaces").unwrap().space_map(map).strict()
+}
+
+miscomp::fuzz_target!(harness());
