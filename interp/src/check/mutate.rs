@@ -22,7 +22,7 @@ const MAX_PROMISED_BYTES: u64 = 1 << 20;
 
 impl Search<'_, '_> {
     pub(super) fn order(&self) -> Order {
-        if self.spaces.layout.big_endian { Order::Big } else { Order::Little }
+        Order::of(self.spaces.layout)
     }
 
     pub(super) fn draw_bytes(&mut self, size: usize) -> Vec<u8> {
