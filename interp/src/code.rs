@@ -11,7 +11,7 @@ use std::{
 };
 
 use miscomp_core::{
-    ir::{ApInt, BlockId, ConstId, Flags, GlobalId, InstId, IntPredicate},
+    ir::{AddrSpace, ApInt, BlockId, ConstId, Flags, GlobalId, InstId, IntPredicate},
     target::Cast,
 };
 
@@ -309,11 +309,13 @@ pub struct AccessDetail {
     pub scopes: Option<Rc<Scopes>>,
 }
 
-/// The `!alias.scope` and `!noalias` of an access, each scope with its domain.
+/// What an access keeps apart from: its `!alias.scope`, `!noalias` and `!noalias.addrspace`.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Scopes {
     pub within: Vec<Scope>,
     pub apart: Vec<Scope>,
+    /// The spaces in which its object is not allocated, as half-open ranges that may wrap.
+    pub foreign_spaces: Vec<(u32, u32)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -504,6 +506,12 @@ pub struct Bulk {
 }
 
 impl Scopes {
+    pub fn is_foreign(&self, AddrSpace(space): AddrSpace) -> bool {
+        let holds =
+            |&(start, end): &(u32, u32)| space.wrapping_sub(start) < end.wrapping_sub(start);
+        self.foreign_spaces.iter().any(holds)
+    }
+
     /// Whether the two accesses promise not to overlap.
     pub fn excludes(&self, other: &Self) -> bool {
         let covers = |apart: &[Scope], within: &[Scope]| {

@@ -48,6 +48,8 @@ pub struct Scene {
     pub variables: Vec<Variable>,
     /// For each side, the addresses of functions that have a significant one.
     pub functions: [FxHashMap<GlobalId, u64>; 2],
+    /// The outside functions of `before` that an input may point to.
+    pub callbacks: Vec<GlobalId>,
     /// The addresses that are left for variables and buffers.
     addresses: Addresses,
     /// For each space of `before` that has another number in `after`, that number.
@@ -247,6 +249,13 @@ impl<'m> Pairing<'m> {
         {
             scene.functions[BEFORE].insert(before, address);
             scene.functions[AFTER].insert(after, address);
+            // Code that does not follow a map of the spaces has no one pointer on both sides.
+            if module.bodies[before].is_declaration()
+                && !module.name_of(before).starts_with("llvm.")
+                && scene.space_on(AFTER, global.space) == self.modules[AFTER].globals[after].space
+            {
+                scene.callbacks.push(before);
+            }
         }
     }
 

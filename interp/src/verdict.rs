@@ -166,6 +166,8 @@ pub enum UbKind {
     Dereferenceable,
     #[strum(to_string = "violation of `noalias`")]
     NoAlias,
+    #[strum(to_string = "violation of `!noalias.addrspace`")]
+    ForeignSpace,
     #[strum(to_string = "violation of `!tbaa`")]
     Tbaa,
     #[strum(to_string = "change of invariant memory")]

@@ -200,19 +200,11 @@ impl Search<'_, '_> {
                 offset: offset(&mut self.rng, variable.sizes[BEFORE]),
             });
         }
-        // Code need not follow a map of the spaces, so one pointer might reach it on one side only.
-        let functions: Vec<_> = self.scene.functions[BEFORE]
-            .keys()
-            .copied()
-            .filter(|_| self.scene.renumbered.is_empty())
-            .filter(|&id| self.module.bodies[id].is_declaration())
-            .collect();
         if let Some(&function) =
-            functions.choose(&mut self.rng).filter(|_| self.rng.random_bool(0.1))
+            self.scene.callbacks.choose(&mut self.rng).filter(|_| self.rng.random_bool(0.1))
         {
-            let name = self.module.name_of(function);
-            return (!name.starts_with("llvm."))
-                .then(|| Scalar::Global { name: name.to_owned(), offset: 0 });
+            let name = self.module.name_of(function).to_owned();
+            return Some(Scalar::Global { name, offset: 0 });
         }
         let index = self.rng.random_range(0..input.buffers.len().max(1));
         let buffer = input.buffers.get(index).filter(|buffer| reaches(buffer.space))?;

@@ -35,7 +35,7 @@ const HARMLESS_STRINGS: &str = "amdgpu-* approx-func-fp-math branch-* correctly-
 
 /// Metadata that is enforced where it is attached.
 const ENFORCED_METADATA: &str = "align callees dereferenceable dereferenceable_or_null invariant.load \
-    nofpclass nonnull noundef range tbaa tbaa.struct alias.scope noalias llvm.loop";
+    nofpclass nonnull noundef range tbaa tbaa.struct alias.scope noalias noalias.addrspace llvm.loop";
 
 /// Metadata that promises nothing about a run.
 const HARMLESS_METADATA: &str = "DIAssignID amdgpu.no.* amdgpu.ignore.denormal.mode amdgpu.uniform annotation \
@@ -170,7 +170,11 @@ impl Compiler<'_, '_> {
             };
             ids.filter_map(|id| Some(Scope { id, domain: domain(id)? })).collect()
         };
-        let mut scopes = Scopes { within: scopes("alias.scope"), apart: scopes("noalias") };
+        let mut scopes = Scopes {
+            within: scopes("alias.scope"),
+            apart: scopes("noalias"),
+            foreign_spaces: self.foreign_spaces(id),
+        };
         // Optimisation often leaves scopes with no access in them, and those need no watching.
         scopes.apart.retain(|scope| self.inhabited_scopes().contains(&scope.id));
         Aliasing {
@@ -179,6 +183,16 @@ impl Compiler<'_, '_> {
                 || self.tbaa.is_immutable(tag),
             scopes: (scopes != Scopes::default()).then(|| Rc::new(scopes)),
         }
+    }
+
+    fn foreign_spaces(&self, id: InstId) -> Vec<(u32, u32)> {
+        let Some(node) = self.attachment(id, "noalias.addrspace") else { return Vec::new() };
+        let number = |operand: Metadata| match operand {
+            Metadata::Const(constant) => Some(self.ctx.as_int(constant)?.word(0) as u32),
+            _ => None,
+        };
+        let ranges = self.module.metadata[node].operands().as_chunks().0.iter();
+        ranges.filter_map(|&[start, end]| number(start).zip(number(end))).collect()
     }
 
     fn inhabited_scopes(&self) -> &FxHashSet<MdNodeId> {

@@ -6,6 +6,7 @@ use miscomp_core::{
     ir::{AddrSpace, ApInt},
     target::{Gpu, Role as SpaceRole},
 };
+use smallvec::SmallVec;
 
 use super::{Flow, Machine, Stop, Want, call::Rare};
 use crate::{
@@ -270,6 +271,25 @@ impl Machine<'_> {
         self.write(reg, &value);
     }
 
+    /// `!noalias.addrspace`. A pointer that the caller gives does not tell in which of the spaces of
+    /// a store its object was allocated, so a breach is certain only if it names them all.
+    fn check_home(&mut self, scopes: &Scopes, root: Prov) -> Flow {
+        let object = self.memory.object(root).filter(|_| !scopes.foreign_spaces.is_empty());
+        let Some(home) = object.map(|object| self.space(object.home)) else { return Ok(()) };
+        let spaces = self.memory.spaces;
+        let named: SmallVec<[bool; 4]> = (spaces.target.spaces.iter())
+            .filter(|it| it.role != SpaceRole::Flat && spaces.info(it.number).store == home.store)
+            .map(|it| scopes.is_foreign(it.number))
+            .collect();
+        if named.contains(&true) && !named.contains(&false) {
+            return Err(UbKind::ForeignSpace.into());
+        }
+        if scopes.is_foreign(home.number) || home.role == SpaceRole::Flat && named.contains(&true) {
+            self.suspect(UbKind::ForeignSpace);
+        }
+        Ok(())
+    }
+
     /// `!alias.scope` and `!noalias`, which hold within one call of a function.
     fn check_scopes(
         &mut self,
@@ -277,7 +297,9 @@ impl Machine<'_> {
         reached: &mut Reached,
         intent: Intent,
     ) -> Flow {
-        let (Some(scopes), Some(frame)) = (scopes, self.frames.last_mut()) else { return Ok(()) };
+        let Some(scopes) = scopes else { return Ok(()) };
+        self.check_home(scopes, reached.root)?;
+        let Some(frame) = self.frames.last_mut() else { return Ok(()) };
         let start = u64::from(reached.root.0) << 32 | reached.offset;
         let bytes = start..start + intent.size;
         let Rare { scoped: log, scopes_repeat, .. } = frame.rare();

@@ -243,3 +243,26 @@ fn a_wave_barrier_serves_a_group_of_one_wave() {
 fn a_kernel_with_a_result_gives_that_of_its_last_work_item() {
     pair("ptx_kernel i8 (i8 %x)").on("nvptx64").diverges("ret i8 %x", "ret i8 0", "returns");
 }
+
+#[test]
+fn an_access_keeps_out_of_the_spaces_that_it_names() {
+    let context = "!0 = !{i32 5, i32 6}; !1 = !{i32 2, i32 10}; !2 = !{i32 4, i32 1}";
+    let through = |space: u32, note: &str| {
+        format!(
+            "%f = addrspacecast ptr addrspace({space}) %p to ptr; \
+             %r = atomicrmw add ptr %f, i32 1 monotonic{note}; ret i32 %r"
+        )
+    };
+    let promise = |space, node| through(space, &format!(", !noalias.addrspace !{node}"));
+    for node in 0..3 {
+        let private = pair("i32 (ptr addrspace(5) %p)").on("amdgcn").with(context);
+        private.diverges(&through(5, ""), &promise(5, node), "`!noalias.addrspace`");
+        let reason = private.undecided(&promise(5, node), "ret i32 0");
+        assert_eq!(reason, Reason::Undefined(UbKind::ForeignSpace));
+        pair("i32 (ptr addrspace(1) %p)")
+            .on("amdgcn")
+            .with(context)
+            .refines(&through(1, ""), &promise(1, node))
+            .diverges(&promise(1, node), "ret i32 0", "i32 0");
+    }
+}
