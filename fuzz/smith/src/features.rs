@@ -72,6 +72,8 @@ features! {
         Copy:          Memory,   30, 5, anywhere,    copy_statement;
         Fill:          Memory,   22, 4, anywhere,    fill_statement;
         Temporary:     Memory,   25, 3, can_nest,    temporary_statement;
+        Relay:         Memory,   10, 3, anywhere,    relay_statement;
+        LargeObjects:  Memory,    2, 2, anywhere,    large_objects_statement;
         Atomic:        Memory,    6, 3, anywhere,    atomic_statement;
         Masked:        Shapes,    5, 4, anywhere,    masked_statement;
         PointerChoice: Pointers, 25, 3, anywhere,    pointer_choice_statement;
@@ -168,6 +170,8 @@ features! {
 
         /// Objects and casts in all of the target's address spaces.
         Spaces: Pointers, 50;
+        /// Flat accesses have `!noalias.addrspace`.
+        SpacePromises: Pointers, 12;
         Nulls: Pointers, 30;
         /// Pointers pass through integers.
         IntegerPointers: Pointers, 10;

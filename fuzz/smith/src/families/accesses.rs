@@ -1,6 +1,9 @@
 //! Loads and stores: plain, volatile, atomic and masked.
 
-use miscomp_core::ir::{AtomicOrdering::*, *};
+use miscomp_core::{
+    ir::{AtomicOrdering::*, *},
+    target::Cast,
+};
 
 use crate::{
     features::Feature,
@@ -88,6 +91,10 @@ impl Smith<'_> {
             }
         }
         self.offer(loaded);
+        // Only an access shows whether a pointer kept its object.
+        if loaded.place().is_some() && self.dice.flip() {
+            self.read(loaded, TypeId::I32);
+        }
     }
 
     /// A load of a `ty` that is at worst `allowed`, if a place for one is found.
@@ -137,6 +144,7 @@ impl Smith<'_> {
         let access = self.access(place, ty, &[Unordered, Monotonic, Acquire, SeqCst]);
         let load = self.emit(InstKind::Load { ptr: pointer.value, access }, ty);
         self.tag(load, place);
+        self.rule_out_space(load, pointer);
         if !self.is_initialized(place, self.size_of(ty)) {
             return load.risking(Risk::Undef);
         }
@@ -203,6 +211,7 @@ impl Smith<'_> {
         let store = self
             .emit(InstKind::Store { value: val.value, ptr: pointer.value, access }, TypeId::VOID);
         self.tag(store, place);
+        self.rule_out_space(store, pointer);
         if val.risk == Risk::None {
             self.note_written(place, self.size_of(val.ty));
         }
@@ -249,6 +258,23 @@ impl Smith<'_> {
         }
     }
 
+    /// Sometimes promises that a flat access keeps out of a space. Code that never runs names any.
+    fn rule_out_space(&mut self, access: Val, pointer: Val) {
+        let (target, spaces) = (self.target, &self.shop.spaces);
+        let is_flat = target.gpu.is_some() && self.space_of(pointer.ty) == spaces.flat;
+        let Some(home) = pointer.pointer.home.filter(|_| is_flat && self.since(20)) else { return };
+        let space = self.dice.pick(&spaces.all);
+        let is_elsewhere = !matches!(target.cast(home, space), Cast::Resize { .. });
+        if space != spaces.flat
+            && (is_elsewhere || self.frame.known.dead)
+            && self.sometimes(Feature::SpacePromises)
+        {
+            let bounds =
+                [space.0, space.0 + 1].map(|it| self.ctx_mut().int(TypeId::I32, it.into()));
+            self.annotate(access, "noalias.addrspace", &bounds);
+        }
+    }
+
     /// An `atomicrmw`, a `cmpxchg` or a fence.
     pub fn atomic_statement(&mut self) {
         let Some((pointer, ty)) = self.location(true) else { return };
@@ -274,7 +300,9 @@ impl Smith<'_> {
         let old = if self.dice.chance(70) {
             use RmwOp::*;
             let op = self.dice.pick(&[Xchg, Add, Sub, And, Nand, Or, Xor, Max, Min, UMax, UMin]);
-            self.emit(InstKind::AtomicRmw { op, ptr, value, access }, ty)
+            let old = self.emit(InstKind::AtomicRmw { op, ptr, value, access }, ty);
+            self.rule_out_space(old, pointer);
+            old
         } else {
             let expected =
                 if self.dice.flip() { self.load(pointer, ty) } else { self.operand(ty) }.value;

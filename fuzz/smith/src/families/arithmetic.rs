@@ -265,12 +265,45 @@ impl Smith<'_> {
         self.select(overflow, fallback, result)
     }
 
+    /// An integer that may be poison though its operands are defined.
+    pub fn fallible(&mut self, ty: TypeId) -> Val {
+        let (x, width) = (self.variable(ty, Risk::None), self.width(ty));
+        let result = match self.dice.below(6) {
+            0 | 1 => {
+                let amount = match self.dice.flip() {
+                    true => self.int(ty, width),
+                    false => self.variable(ty, Risk::None),
+                };
+                let op = self.dice.pick(&[Shl, LShr, AShr]);
+                self.binary(op, x, amount)
+            }
+            2 => {
+                let (op, from) =
+                    (self.dice.pick(&[CastOp::FpToSi, CastOp::FpToUi]), self.float_ty());
+                let float = self.variable(from, Risk::None);
+                self.cast(op, float, ty)
+            }
+            3 => {
+                let name = self.dice.pick(&["llvm.abs", "llvm.ctlz", "llvm.cttz"]);
+                let is_partial = self.bool(true);
+                self.uniform_intrinsic(name, &[x, is_partial])
+            }
+            _ => {
+                let op = self.dice.pick(&[Add, Sub, Mul, Or, LShr]);
+                let result = self.operate(op, x, Risk::None);
+                let flags = self.some_of(Flags::NUW | Flags::NSW | Flags::EXACT | Flags::DISJOINT);
+                self.flag(result, flags)
+            }
+        };
+        self.val(result.value, ty).risking(Risk::Poison)
+    }
+
     /// Takes a value that may be poison or undef, and hides all or part of that.
     pub fn masking_statement(&mut self) {
         let is_risky = |smith: &Self, val: &Val| val.risk > Risk::None && smith.is_int(val.ty);
         let risky = self.earlier(is_risky).unwrap_or_else(|| {
             let ty = self.int_ty();
-            self.variable(ty, self.leeway())
+            if self.dice.flip() { self.fallible(ty) } else { self.variable(ty, self.leeway()) }
         });
         let masked = match self.dice.below(4) {
             0 => {

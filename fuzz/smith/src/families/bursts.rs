@@ -3,10 +3,9 @@
 use miscomp_core::ir::*;
 use smallvec::SmallVec;
 
-use super::objects::{Origin, Purpose};
 use crate::{
     features::Feature,
-    smith::{Place, Risk, Smith, Val},
+    smith::{Bytes, Place, Risk, Smith, Val},
 };
 
 /// Types at offsets from a pointer.
@@ -248,21 +247,10 @@ impl Smith<'_> {
         let exportable =
             object.max == Val::UNBOUNDED && (object.reserved == 0 || !self.holds_pointer(ty));
         if exportable && self.is_initialized(place, object.size) && self.sometimes(Feature::Copy) {
-            let origin = if self.dice.flip() {
-                self.buffer_origin(self.shop.spaces.global)
-            } else {
-                Origin::Global(self.shop.spaces.global)
-            };
-            let bytes = self.ctx_mut().array_ty(object.size.into(), TypeId::I8);
-            let known = self.frame.known.vals.len();
-            let out = self.object_from(origin, bytes, Purpose::Pointee);
-            if object.reserved != 0 {
-                self.frame.known.vals.truncate(known);
-            }
-            return self.copy(out, pointer, object.size);
+            return self.copy_out(pointer);
         }
         let whole = match object.element {
-            Some(element) if self.sometimes(Feature::Vectors) => {
+            Some(element) if object.size <= Bytes::BITS && self.sometimes(Feature::Vectors) => {
                 let lanes = object.size / self.stride_of(element);
                 Some((element, self.ctx_mut().vector_ty(lanes, element)))
             }

@@ -29,6 +29,9 @@ impl Smith<'_> {
         if self.has(Feature::Locals) && self.sometimes(Feature::Copy) {
             base = self.local_copy(base, whole);
         }
+        if self.sometimes(Feature::Spaces) {
+            base = self.respaced(base);
+        }
         let ptr = self.gep(whole, base, &indices, Flags::INBOUNDS).value;
         let mut val = self.emit(InstKind::Load { ptr, access: Access::plain(Align::ONE) }, ty);
         if self.ctx().lanes(ty).is_some() {
@@ -48,8 +51,7 @@ impl Smith<'_> {
     fn local_copy(&mut self, variable: Val, ty: TypeId) -> Val {
         let local = self.blank_local(ty, Purpose::Writing, false);
         let (len, volatile) = (self.int(TypeId::I64, self.stride_of(ty)), self.bool(false));
-        let (overloads, args) = ([local.ty, variable.ty, len.ty], [local, variable, len, volatile]);
-        self.intrinsic("llvm.memcpy", &overloads, TypeId::VOID, &args);
+        self.copy_call("llvm.memcpy", [local, variable, len, volatile]);
         local.pointing(Pointer::default())
     }
 
@@ -155,7 +157,9 @@ impl Smith<'_> {
             }
             4 if depth > 0 && self.has(Feature::ByteOffsets) => {
                 let (base, index_ty) = (self.data_pointer(ty, depth - 1).into(), self.index_ty(ty));
-                let indices = [self.small_constant(index_ty, 7).value].into_iter().collect();
+                let offset = if self.rarely(Feature::WrappingIndices) { -8 } else { 0 };
+                let offset = offset + i128::from(self.dice.below(8));
+                let indices = [self.int(index_ty, offset).value].into_iter().collect();
                 self.ctx_mut().expr(
                     ty,
                     InstKind::Gep { source: TypeId::I8, base, indices },

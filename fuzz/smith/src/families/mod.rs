@@ -23,6 +23,7 @@ mod nests;
 mod objects;
 mod pointers;
 mod subscripts;
+mod temporaries;
 mod transfers;
 mod webs;
 

@@ -1,8 +1,8 @@
-//! `memcpy`, `memmove` and `memset`, and the temporaries that they fill and empty.
+//! `memcpy`, `memmove` and `memset`.
 
 use miscomp_core::ir::*;
 
-use super::objects::Purpose;
+use super::objects::{Origin, Purpose};
 use crate::{
     features::Feature,
     smith::{Place, Smith, Val},
@@ -18,20 +18,38 @@ impl Smith<'_> {
         let (Some(target), Some(source)) = (to.place(), from.place()) else { return };
         let (written, read) = (self.objects[target.object], self.objects[source.object]);
         let room = written.plain_room(target).min(read.plain_room(source));
-        let is_same_type = target.view == source.view
-            && written.reserved != 0
-            && read.reserved != 0
-            && written.max == read.max;
-        if is_same_type
-            && target.view != TypeId::VOID
-            && self.accessible(target, target.view)
-            && self.accessible(source, source.view)
-        {
+        if self.hold_the_same_type(target, source) {
             self.copy(to, from, self.size_of(target.view));
         } else if room > 0 {
             let len = self.span_length(room);
             self.copy(to, from, len);
         }
+    }
+
+    /// Whether a copy of the whole keeps pointers and padding where each end expects them.
+    pub fn hold_the_same_type(&self, a: Place, b: Place) -> bool {
+        let is_typed = |place: Place| {
+            self.objects[place.object].reserved != 0 && self.accessible(place, place.view)
+        };
+        a.view == b.view
+            && a.view != TypeId::VOID
+            && self.objects[a.object].max == self.objects[b.object].max
+            && is_typed(a)
+            && is_typed(b)
+    }
+
+    /// Copies among objects of hundreds or thousands of bytes, where passes reach their limits.
+    pub fn large_objects_statement(&mut self) {
+        let element = self.dice.pick(&[TypeId::I8, TypeId::I32, TypeId::I64]);
+        let bytes = self.dice.pick(&[256, 1024, 1024, 2048]) + 8 * self.dice.below(8);
+        let len = bytes / self.stride_of(element);
+        let ty = self.ctx_mut().array_ty(len.into(), element);
+        for _ in 0..self.dice.between(1, 2) {
+            self.new_object(ty, Purpose::Pointee);
+            self.store_statement();
+        }
+        self.copy_statement();
+        self.load_statement();
     }
 
     pub fn fill_statement(&mut self) {
@@ -137,6 +155,21 @@ impl Smith<'_> {
         }
     }
 
+    /// Copies a whole object to where the caller sees it.
+    pub fn copy_out(&mut self, pointer: Val) {
+        let Some(object) = pointer.place().map(|place| self.objects[place.object]) else { return };
+        let global = self.shop.spaces.global;
+        let origin =
+            if self.dice.flip() { self.buffer_origin(global) } else { Origin::Global(global) };
+        let bytes = self.ctx_mut().array_ty(object.size.into(), TypeId::I8);
+        let known = self.frame.known.vals.len();
+        let out = self.object_from(origin, bytes, Purpose::Pointee);
+        if object.reserved != 0 {
+            self.frame.known.vals.truncate(known);
+        }
+        self.copy(out, pointer, object.size);
+    }
+
     fn transfer(&mut self, to: Val, from: Val, len: Val) {
         let (Some(target), Some(source)) = (to.place(), from.place()) else { return };
         let overlaps = self.may_overlap(target, source, len.max);
@@ -146,15 +179,14 @@ impl Smith<'_> {
         } else {
             self.bool(false)
         };
-        let call = self.intrinsic(
-            name,
-            &[to.ty, from.ty, len.ty],
-            TypeId::VOID,
-            &[to, from, len, volatile],
-        );
+        let call = self.copy_call(name, [to, from, len, volatile]);
         let align = self.alignment(source, source.align);
         self.align_argument(call, 1, align);
         self.finish_write(call, to, len, self.is_initialized(source, len.max));
+    }
+
+    pub fn copy_call(&mut self, name: &'static str, args @ [to, from, len, _]: [Val; 4]) -> Val {
+        self.intrinsic(name, &[to.ty, from.ty, len.ty], TypeId::VOID, &args)
     }
 
     fn may_overlap(&self, a: Place, b: Place, len: u32) -> bool {
@@ -177,65 +209,5 @@ impl Smith<'_> {
         if is_defined && len.value.as_const().is_some() {
             self.note_written(place, len.max);
         }
-    }
-
-    /// A local that is filled, worked on and read, perhaps between lifetime markers.
-    pub fn temporary_statement(&mut self) {
-        let (ty, mortal) = (self.object_ty(), self.has(Feature::Lifetimes));
-        let by_call = self.frame.call_depth < 2 && self.sometimes(Feature::Helper);
-        let local = self.forked(|smith| smith.blank_local(ty, Purpose::Writing, mortal));
-        if by_call {
-            self.fill_by_call(local);
-        } else if self.sometimes(Feature::Uninitialized) {
-            self.initialize_on_some_paths(local);
-        } else {
-            self.initialize(local, Purpose::Writing);
-        }
-        self.lend(local, |smith| smith.lifetime_marker("llvm.lifetime.end", local));
-    }
-
-    /// Writes some or all of a new object under a condition, which may be one that never holds.
-    fn initialize_on_some_paths(&mut self, pointer: Val) {
-        let Some(place) = pointer.place() else { return };
-        self.objects[place.object].tracked = Some(self.next_tracked());
-        if self.member_count(place.view) > 1 && self.dice.flip() {
-            self.tile(pointer, true);
-        }
-        let is_dead = self.sometimes(Feature::DeadCode);
-        let condition = if is_dead { self.never() } else { self.condition() };
-        self.provided(condition, |smith| {
-            smith.frame.known.dead |= is_dead;
-            let partial = smith.member_count(place.view) > 1 && smith.dice.flip();
-            smith.tile(pointer, partial);
-        });
-    }
-
-    /// Writes a few statements around a new object, reads it, and as a rule forgets it. If it is
-    /// mortal, `release` ends its life.
-    pub fn lend(&mut self, pointer: Val, release: impl FnOnce(&mut Self)) {
-        let (first, object) =
-            (self.frame.known.vals.len(), pointer.place().map_or(0, |it| it.object));
-        self.remember(pointer);
-        self.nested(0, 3);
-        if self.frame.known.vals.get(first).is_none_or(|it| it.value != pointer.value) {
-            return;
-        }
-        self.drain(pointer);
-        if self.objects[object].mortal {
-            release(self);
-        } else if self.dice.chance(30) {
-            return;
-        }
-        let objects = &self.objects;
-        let dies = |place: Place| {
-            place.object == object || place.object > object && objects[place.object].mortal
-        };
-        self.frame.known.vals.retain(|val| !val.pointer.place.is_some_and(dies));
-    }
-
-    pub fn lifetime_marker(&mut self, name: &'static str, local: Val) {
-        let size = local.place().map_or(0, |place| self.objects[place.object].size);
-        let args = [self.int(TypeId::I64, size), local];
-        self.intrinsic(name, &[local.ty], TypeId::VOID, &args[usize::from(self.since(22))..]);
     }
 }
