@@ -2,16 +2,11 @@
 
 #![no_main]
 
-use miscomp::{
-    Harness,
-    subject::{Kind, Spec},
-    target::SpaceMap,
-};
+use miscomp::{Harness, subject::Kind, target::SpaceMap};
 
 fn harness() -> Harness {
     let map = SpaceMap::from_toml(include_str!("literal-nulls.map.toml")).unwrap();
-    let spec = Spec { space_map: Some(map.clone()), ..Kind::Builtin.into() };
-    Harness::open(spec, "renumber-address-spaces").unwrap().space_map(map).strict()
+    Harness::open(Kind::Builtin, "renumber-address-spaces").unwrap().space_map(map).strict()
 }
 
 miscomp::fuzz_target!(harness());

@@ -60,6 +60,8 @@ impl Terms {
     }
 
     pub fn oracle(&self, subject: Arc<dyn Subject>, target: Arc<Target>, usual: Effort) -> Oracle {
+        let driven = self.space_map.as_ref().and_then(|map| subject.with_space_map(map));
+        let subject = driven.unwrap_or(subject);
         Oracle { options: self.options(subject.release(), usual), subject, target }
     }
 }

@@ -17,6 +17,7 @@ const NAME: &str = "builtin";
 /// Programs that share a module share its types and constants, and the interpreter's memory.
 const BATCH: usize = 16;
 
+#[derive(Clone)]
 pub(super) struct Builtin {
     passes: String,
     pipeline: Pipeline,
@@ -72,6 +73,10 @@ impl Subject for Builtin {
 
     fn with_passes(&self, passes: &str) -> Result<Arc<dyn Subject>, SubjectError> {
         Self::open(passes, self.space_map.clone())
+    }
+
+    fn with_space_map(&self, map: &SpaceMap) -> Option<Arc<dyn Subject>> {
+        Some(Arc::new(Self { space_map: Some(map.clone()), ..self.clone() }))
     }
 
     fn steps(&self, module: &Module, target: &Target) -> Result<Vec<Step>, SubjectError> {

@@ -19,7 +19,11 @@ mod spec;
 
 use std::{sync::Arc, time::Duration};
 
-use miscomp_core::{Release, ir::Module, target::Target};
+use miscomp_core::{
+    Release,
+    ir::Module,
+    target::{SpaceMap, Target},
+};
 
 pub use closure::{from_module_fn, from_text_fn};
 pub(crate) use command::Command;
@@ -85,6 +89,11 @@ pub trait Subject: Send + Sync {
 
     /// The same subject with another bound on one run, if it has such a bound.
     fn with_timeout(&self, _timeout: Duration) -> Option<Arc<dyn Subject>> {
+        None
+    }
+
+    /// The same subject driven by `map`, if it takes one.
+    fn with_space_map(&self, _map: &SpaceMap) -> Option<Arc<dyn Subject>> {
         None
     }
 

@@ -6,7 +6,7 @@ use miscomp::{
     Harness, Kind, Verdict,
     ir::{BinaryOp, InstKind, Module},
     subject::{self, Outcome, Scope, Subject, SubjectError},
-    target::Target,
+    target::{SpaceMap, Target},
 };
 use proptest::{
     prop_assert,
@@ -62,6 +62,21 @@ fn a_crash_in_a_batch_is_traced_to_its_programs() {
             && report.tally.changed == group.count,
         "{report}"
     );
+}
+
+#[test]
+fn a_space_map_drives_the_builtin_pass() {
+    let map = r#"
+    to = "amdgcn"
+    pairs = [[7, 5]]
+    [from]
+    name = "private-7"
+    datalayout = "e-p7:32:32-A7"
+    space = [{ number = 0, role = "flat", store = "global" }, { number = 7, role = "private", store = "private", null = "ones", aperture = 0x2_0000_0000_0000 }]"#;
+    let harness = Harness::open(subject::Kind::Builtin, "renumber-address-spaces").unwrap();
+    let harness = harness.space_map(SpaceMap::from_toml(map).unwrap());
+    let report = harness.campaign().programs(32).run().unwrap();
+    assert_eq!((report.verdict(), report.tally.changed), (Verdict::Ok, 32), "{report}");
 }
 
 #[test]

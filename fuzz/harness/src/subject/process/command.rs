@@ -34,7 +34,7 @@ pub(super) fn run(invocation: &Invocation<'_>, watch: &Watch<'_>) -> io::Result<
     command.stdin(if names("{in}") { Stdio::null() } else { File::open(&input)?.into() });
     let mut child = spawn(command, names("{out}"))?;
     let memory = || tree::descendants().into_iter().map(tree::memory).sum();
-    let usage = || Usage { memory: memory(), files: output_size(), may_stick: false };
+    let usage = || Usage { memory: memory(), files: output_size() };
     let mut run = watch.follow(&mut child, |_| false, usage)?;
     drop(child);
 

@@ -49,7 +49,7 @@ impl Servers {
             None => Server::fork(library, job)?,
         };
         let pid = server.process.leader.pid();
-        let usage = || Usage { memory: tree::memory(pid), files: 0, may_stick: true };
+        let usage = || Usage { memory: tree::memory(pid), files: 0 };
         let is_complete = |output: &[u8]| protocol::payload(output).is_some();
         let mut run = watch.follow(&mut server.process, is_complete, usage)?;
         let answer = protocol::payload(&run.output).map(<[u8]>::to_vec);
@@ -90,7 +90,8 @@ impl Server {
             }
             start::exit(1)
         };
-        let process = Watched::new(Leader::new(pid), answers.into(), log.into())?;
+        let mut process = Watched::new(Leader::new(pid), answers.into(), log.into())?;
+        process.may_stick = true;
         Ok(Self { process, jobs, options: first.options.clone() })
     }
 

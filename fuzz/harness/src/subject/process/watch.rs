@@ -58,13 +58,15 @@ pub(super) struct Watch<'a> {
 /// A running child and the streams that it writes.
 pub(super) struct Watched {
     pub leader: Leader,
+    /// Whether it has LLVM's crash handler, which can get stuck on a damaged heap.
+    pub may_stick: bool,
     output: Stream,
     log: Stream,
 }
 
 impl Watched {
     pub fn new(leader: Leader, output: OwnedFd, log: OwnedFd) -> io::Result<Self> {
-        Ok(Self { leader, output: Stream::new(output)?, log: Stream::new(log)? })
+        Ok(Self { leader, may_stick: false, output: Stream::new(output)?, log: Stream::new(log)? })
     }
 }
 
@@ -72,8 +74,6 @@ impl Watched {
 pub(super) struct Usage {
     pub memory: u64,
     pub files: u64,
-    /// Whether it runs LLVM's crash handler, which can get stuck on a damaged heap.
-    pub may_stick: bool,
 }
 
 impl Watch<'_> {
@@ -110,7 +110,7 @@ impl Watch<'_> {
                     break End::OutOfMemory;
                 }
                 let is_dying = || crash::is_dying(&String::from_utf8_lossy(&child.log.bytes));
-                dying_ticks += u32::from(usage.may_stick && !self.keep_log && is_dying());
+                dying_ticks += u32::from(child.may_stick && !self.keep_log && is_dying());
                 if dying_ticks > DYING_TICKS {
                     break End::TimedOut;
                 }
