@@ -60,7 +60,8 @@ fn renumbered_layout(old: &DataLayout, spaces: &BTreeSet<AddrSpace>, map: &Space
         |spec: &&str| spec.starts_with(['p', 'A', 'G', 'P']) || spec.starts_with("ni");
     let others = old.as_str().split('-').filter(|spec| !spec.is_empty() && !names_space(spec));
     let mut specs: Vec<_> = others.map(str::to_owned).collect();
-    for &space in spaces {
+    let described = map.from.spaces.iter().map(|space| space.number);
+    for space in described.chain(spaces.iter().copied()).collect::<BTreeSet<_>>() {
         let PointerLayout { width, index_width, align, .. } = old.pointer(space);
         let [abi, preferred] = [align.abi, align.preferred].map(|align| 8 * align.bytes());
         specs.push(format!("p{}:{width}:{abi}:{preferred}:{index_width}", map.map(space)));

@@ -159,6 +159,21 @@ fn a_null_stays_a_null_where_the_map_changes_its_bits() {
 }
 
 #[test]
+fn a_datalayout_that_is_kept_still_describes_the_spaces_that_are_not_used() {
+    let map = r#"
+    to = "amdgcn"
+    pairs = [[7, 3]]
+    [from]
+    name = "loose-words"
+    datalayout = "e-p7:32:32-i64:32"
+    space = [{ number = 0, role = "flat", store = "global" }, { number = 7, role = "shared", store = "local" }]"#;
+    let sandbox = Sandbox::with(&[("a.ll", "@g = global { i32, i64 } undef"), ("map.toml", map)]);
+    run_with(&sandbox, "--passes renumber-address-spaces --space-map map.toml")
+        .has("i64:32-")
+        .has("-p3:32:");
+}
+
+#[test]
 fn emitted_data_is_bytes_in_the_target_order_and_relocations() {
     let source = "
     @target = global [4 x i32] zeroinitializer
