@@ -5,7 +5,7 @@ use miscomp_core::ir::*;
 use super::objects::Purpose;
 use crate::{
     features::Feature,
-    smith::{Object, Place, Smith, Val},
+    smith::{Bytes, Object, Place, Smith, Val},
 };
 
 impl Smith<'_> {
@@ -29,10 +29,19 @@ impl Smith<'_> {
         let ty = self.object_ty();
         let local = self.forked(|smith| smith.blank_local(ty, Purpose::Writing, false));
         let Some(middle) = local.place() else { return };
-        if self.dice.chance(40) {
+        let size = self.objects[middle.object].size;
+        // What it held before must not show through, in its padding either.
+        if self.sometimes(Feature::StoredPoison) {
+            let stale = self.fallible(TypeId::I8);
+            self.fill_with(local, stale, size, false);
+        } else if self.dice.chance(40) {
             self.tile(local, false);
         }
-        let size = self.objects[middle.object].size;
+        if !self.holds_pointer(ty) && self.sometimes(Feature::WholeAggregates) {
+            self.store_new(local, ty);
+            self.objects[middle.object].reserved = Bytes::MAX;
+            return self.copy_out(local);
+        }
         if self.objects[middle.object].reserved == 0 || self.dice.chance(30) {
             // Whatever it was declared as, it holds mere bytes from here on.
             self.objects[middle.object] = Object::plain(size);

@@ -41,15 +41,26 @@ impl Smith<'_> {
     /// Copies among objects of hundreds or thousands of bytes, where passes reach their limits.
     pub fn large_objects_statement(&mut self) {
         let element = self.dice.pick(&[TypeId::I8, TypeId::I32, TypeId::I64]);
-        let bytes = self.dice.pick(&[256, 1024, 1024, 2048]) + 8 * self.dice.below(8);
-        let len = bytes / self.stride_of(element);
-        let ty = self.ctx_mut().array_ty(len.into(), element);
-        for _ in 0..self.dice.between(1, 2) {
-            self.new_object(ty, Purpose::Pointee);
-            self.store_statement();
+        let len = self.dice.pick(&[256, 1024, 1024, 2048]) + 8 * self.dice.below(3);
+        let (spare, stride) = (8 * self.dice.below(16), self.stride_of(element));
+        let ty = self.ctx_mut().array_ty(((len + spare) / stride).into(), element);
+        let source = self.new_object(ty, Purpose::Pointee);
+        let target = if self.dice.flip() { source } else { self.new_object(ty, Purpose::Pointee) };
+        // Near the ends of the copy, since those of its other side lie nearby.
+        let at = |smith: &mut Self, object: Val, start: u32| {
+            let index = smith.dice.between(start, start + spare) / stride;
+            smith.stepped(object, element, index as i32, element)
+        };
+        for start in [0, len - stride] {
+            let marked = at(self, source, start);
+            self.store_new(marked, element);
         }
-        self.copy_statement();
-        self.load_statement();
+        let (to, from) = (at(self, target, 0), at(self, source, 0));
+        self.copy(to, from, len);
+        for start in [0, len - stride] {
+            let probed = at(self, target, start);
+            self.read(probed, element);
+        }
     }
 
     pub fn fill_statement(&mut self) {
@@ -132,6 +143,10 @@ impl Smith<'_> {
             1 => self.operand(TypeId::I8),
             _ => self.constant(TypeId::I8),
         };
+        self.fill_with(to, byte, len, may_vary);
+    }
+
+    pub fn fill_with(&mut self, to: Val, byte: Val, len: u32, may_vary: bool) {
         let (len, volatile) = (self.length(len, may_vary), self.volatility());
         let call = self.intrinsic(
             "llvm.memset",
