@@ -23,6 +23,9 @@ impl SsaUpdater<'_> {
         for &block in self.cfg.rpo() {
             for index in 0..self.body[block].insts.len() {
                 let inst = self.body[block].insts[index];
+                if !self.uses_a_variable(inst) {
+                    continue;
+                }
                 let mut kind = std::mem::replace(&mut self.body[inst].kind, InstKind::Unreachable);
                 match &mut kind {
                     InstKind::Phi(incoming) => incoming.iter_mut().for_each(|(value, from)| {
@@ -35,6 +38,14 @@ impl SsaUpdater<'_> {
                 self.body[inst].kind = kind;
             }
         }
+    }
+
+    fn uses_a_variable(&self, inst: InstId) -> bool {
+        let mut uses = false;
+        self.body[inst].kind.for_each_operand(|value| {
+            uses |= value.as_inst().is_some_and(|def| self.originals[def].is_some());
+        });
+        uses
     }
 
     fn rewrite_use(
