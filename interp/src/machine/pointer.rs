@@ -2,7 +2,7 @@
 
 use miscomp_core::{
     ir::{AddrSpace, ApInt, Flags},
-    target::{Cast, Gpu},
+    target::{Cast, Gpu, Role as SpaceRole},
 };
 
 use super::{Flow, Machine, Want};
@@ -199,6 +199,9 @@ impl Machine<'_> {
             Conversion::Space { to, cast, nonnull } => {
                 let pointer = self.read(convert.src, space.width);
                 let prov = pointer.prov;
+                if space.role == SpaceRole::Constant && to.role != SpaceRole::Constant {
+                    self.expect_unchanging(prov);
+                }
                 self.derive([pointer], to.width, true, |machine, [address]| {
                     let (address, prov) = match address.word(0) {
                         null if null == space.null
@@ -236,6 +239,17 @@ impl Machine<'_> {
             }
         };
         self.write(convert.dst, &result);
+    }
+
+    /// Passes look through a cast out of a constant space, and take what lies behind it for constant.
+    fn expect_unchanging(&mut self, prov: Prov) {
+        let object =
+            self.memory.object(prov).filter(|it| self.choices.covers_all() && !it.constant);
+        let Some((written, whole)) = object.map(|it| (it.written, 0..it.size)) else { return };
+        if written {
+            self.suspect(crate::UbKind::Invariant);
+        }
+        self.memory.update(prov, |object| object.invariant = vec![whole]);
     }
 
     /// What `before` gets for the null of an NVPTX segment in the flat space. `cvta` has no case for

@@ -266,3 +266,23 @@ fn an_access_keeps_out_of_the_spaces_that_it_names() {
             .diverges(&promise(1, node), "ret i32 0", "i32 0");
     }
 }
+
+#[test]
+fn what_a_constant_pointer_reaches_stays_constant_behind_a_cast() {
+    let twice = |second: &str| {
+        format!(
+            "%f = addrspacecast ptr addrspace(4) %c to ptr; %x = load i32, ptr %f; \
+             store i32 7, ptr addrspace(1) %g; %y = load i32, ptr %f; ret i32 {second}"
+        )
+    };
+    pair("i32 (ptr addrspace(4) %c, ptr addrspace(1) %g)")
+        .on("amdgcn")
+        .refines(&twice("%y"), &twice("%x"))
+        .diverges(&twice("%y"), &twice("7"), "i32 7");
+    let global = |second| twice(second).replace("addrspace(4)", "addrspace(1)");
+    pair("i32 (ptr addrspace(1) %c, ptr addrspace(1) %g)").on("amdgcn").diverges(
+        &global("%y"),
+        &global("%x"),
+        "returns",
+    );
+}

@@ -139,10 +139,7 @@ impl Narrowing<'_> {
             Cast::Resize { .. } => self.wraps_alike(ctx, space),
             Cast::FromFlat { .. } | Cast::Disjoint | Cast::Undescribed(_) => false,
         };
-        // An access through a constant space promises that nothing writes there. That is known only
-        // of a variable that lives in it.
-        let may_change = self.is_constant(space) && ctx.as_global(source).is_none();
-        reversible && !may_change && self.only.is_none_or(|only| only == source)
+        reversible && self.only.is_none_or(|only| only == source)
     }
 
     fn wraps_alike(&self, ctx: &Context, space: AddrSpace) -> bool {
