@@ -268,10 +268,13 @@ impl Smith<'_> {
     /// An integer that may be poison though its operands are defined.
     pub fn fallible(&mut self, ty: TypeId) -> Val {
         let (x, width) = (self.variable(ty, Risk::None), self.width(ty));
-        let result = match self.dice.below(6) {
+        let result = match self.dice.below(7) {
             0 | 1 => {
-                let amount = match self.dice.flip() {
-                    true => self.int(ty, width),
+                let amount = match self.dice.chance(60) {
+                    true => {
+                        let excess = self.dice.below(2);
+                        self.int(ty, width + excess)
+                    }
                     false => self.variable(ty, Risk::None),
                 };
                 let op = self.dice.pick(&[Shl, LShr, AShr]);
@@ -287,6 +290,19 @@ impl Smith<'_> {
                 let name = self.dice.pick(&["llvm.abs", "llvm.ctlz", "llvm.cttz"]);
                 let is_partial = self.bool(true);
                 self.uniform_intrinsic(name, &[x, is_partial])
+            }
+            // Up to LLVM 15 a load outside its range is undefined at once.
+            4 if self.since(16)
+                && let Some(load) = self.load_of(ty, Risk::None) =>
+            {
+                let (start, end) = self.any_range(width);
+                let bounds = [start, end].map(|it| self.ctx_mut().bits(ty, it));
+                load.value
+                    .as_inst()
+                    .into_iter()
+                    .for_each(|it| self.body_mut()[it].metadata.clear());
+                self.annotate(load, "range", &bounds);
+                load
             }
             _ => {
                 let op = self.dice.pick(&[Add, Sub, Mul, Or, LShr]);

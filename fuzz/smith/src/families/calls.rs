@@ -91,7 +91,9 @@ impl Smith<'_> {
     pub fn invoke_statement(&mut self) {
         let result = if self.dice.chance(70) { self.int_ty() } else { TypeId::VOID };
         let val = self.call_outside("opaque", &[], result, &[]);
-        let [normal, handler, after] = [(); 3].map(|()| self.label());
+        let [handler, after] = [(); 2].map(|()| self.label());
+        let (from, normal) =
+            (self.frame.block, if self.dice.chance(30) { after } else { self.label() });
         let call = Box::new(self.call_of(val).clone());
         let invoke =
             InstKind::Invoke { call, normal: self.edge(normal), unwind: self.edge(handler) };
@@ -115,13 +117,21 @@ impl Smith<'_> {
         } else {
             self.emit(InstKind::Resume(exception.value), TypeId::VOID);
         }
-        self.enter(normal);
-        if result != TypeId::VOID {
+        let mut edges = self.enter(normal);
+        if result != TypeId::VOID && edges.is_empty() {
             self.offer(val);
+        } else if result != TypeId::VOID {
+            // On this edge there is no place for code that takes the result.
+            let incoming =
+                |it: &mut Self| if it.frame.block == from { val } else { it.constant(result) };
+            let phi = self.phi(&mut edges, result, incoming);
+            self.offer(phi);
         }
-        self.nested(0, 1);
-        self.jump(after);
-        self.join(after);
+        if normal != after {
+            self.nested(0, 1);
+            self.jump(after);
+            self.join(after);
+        }
     }
 
     /// Calls a helper: one that suits the pointers at hand, or a new one.

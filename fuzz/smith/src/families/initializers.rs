@@ -102,6 +102,11 @@ impl Smith<'_> {
             {
                 self.data_address(ty)
             }
+            Type::Int(_) | Type::Vector { .. }
+                if !self.holds_pointer(ty) && self.sometimes(Feature::ConstantExpressions) =>
+            {
+                self.data_expression(ty)
+            }
             Type::Int(_) | Type::Float(_) => self.constant_id(ty),
             Type::Vector { element, .. } if self.is_pointer(element) && self.dice.chance(40) => {
                 let Some(from) = self.cast_source(element) else { return self.ctx_mut().zero(ty) };
@@ -116,6 +121,32 @@ impl Smith<'_> {
             _ if self.dice.chance(5) => self.ctx_mut().zero(ty),
             _ => self.composite(ty, Self::data),
         }
+    }
+
+    /// An integer or a vector of numbers, computed from others.
+    fn data_expression(&mut self, ty: TypeId) -> ConstId {
+        let (lane, lanes) = (self.ctx().scalar_of(ty), self.member_count(ty));
+        let [first, second] = [(); 2].map(|()| self.constant(ty).value);
+        let kind = match (lanes, self.dice.flip()) {
+            (0, true) => {
+                let vector = self.ctx_mut().vector_ty(2, ty);
+                let index = self.small_constant(TypeId::I32, 1).value;
+                InstKind::ExtractElement { vector: self.constant(vector).value, index }
+            }
+            (0, false) => {
+                let op = self.dice.pick(&[BinaryOp::Add, BinaryOp::Sub, BinaryOp::Xor]);
+                InstKind::Binary { op, lhs: first, rhs: second }
+            }
+            (_, true) => {
+                let index = self.small_constant(TypeId::I32, lanes - 1).value;
+                InstKind::InsertElement { vector: first, element: self.constant(lane).value, index }
+            }
+            (_, false) => {
+                let mask = (0..lanes).map(|_| Some(self.dice.below(2 * lanes))).collect();
+                InstKind::ShuffleVector { first, second, mask }
+            }
+        };
+        self.ctx_mut().expr(ty, kind, Flags::empty())
     }
 
     /// An integer computed from a pointer.

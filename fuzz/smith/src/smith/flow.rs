@@ -151,11 +151,13 @@ impl Smith<'_> {
             self.offer(phi);
         }
         if self.sometimes(Feature::ConstantPhis) {
-            let ty = if self.dice.flip() { TypeId::I1 } else { self.int_ty() };
+            let lane = if self.dice.flip() { TypeId::I1 } else { self.int_ty() };
+            let ty = if self.rarely(Feature::Vectors) { self.vector_of(lane) } else { lane };
             let allowed = self.leeway();
             let phi = self.phi(edges, ty, |smith| match smith.dice.below(4) {
                 0 => smith.variable(ty, allowed),
                 1 => smith.risky_constant(ty, Risk::Undef),
+                _ if ty != lane => smith.constant(ty),
                 _ => smith.small_constant(ty, 4),
             });
             self.offer(phi);
