@@ -83,12 +83,16 @@ impl Compiler<'_, '_> {
     fn statement(&mut self, block: BlockId, id: InstId, cost: u32) -> Lowered {
         let inst = &self.body[id];
         let result = self.operand(id.into())?;
-        let stored = if let InstKind::Store { value, .. } = inst.kind {
-            self.operand(value)?.shape.words
-        } else {
-            0
+        let moved = match inst.kind {
+            InstKind::Store { value, .. } => self.operand(value)?.shape.words,
+            InstKind::InsertValue { aggregate: Value::Inst(earlier), member, .. }
+                if self.homes.of(earlier) == result.reg =>
+            {
+                self.operand(member)?.shape.words
+            }
+            _ => result.shape.words,
         };
-        if let words @ 33.. = result.shape.words.max(stored) {
+        if let words @ 33.. = moved {
             self.emit(Op::Charge(words * 32));
         }
         if !inst.metadata.is_empty() {

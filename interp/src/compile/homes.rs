@@ -3,6 +3,7 @@
 //! A value that dies within its block, before any call, shares registers with those of other
 //! blocks, and need not be saved when the function recurses. A scalar `alloca` that is only loaded
 //! and stored whole lives in a register, and its loads read that register in place where they can.
+//! A chain of `insertvalue` builds its aggregate in one place.
 
 use std::ops::Range;
 
@@ -167,6 +168,17 @@ impl Homes {
                         self.facts[value].shares = Some(slot);
                     }
                 }
+                InstKind::InsertValue { aggregate: Value::Inst(earlier), .. } => {
+                    let Facts { uses, leaves, lasts, position, .. } = self.facts[earlier];
+                    if matches!(body[earlier].kind, InstKind::InsertValue { .. })
+                        && (uses, leaves) == (1, false)
+                        && position < at.position
+                    {
+                        let last = at.shares.unwrap_or(inst);
+                        self.facts[earlier].shares = Some(last);
+                        self.facts[last].lasts |= lasts;
+                    }
+                }
                 _ => {}
             }
         }
@@ -200,9 +212,13 @@ impl Homes {
         self.lasting = first.span(lasting as u32);
         self.params.iter_mut().for_each(|reg| *reg = first + reg.0);
         for (_, inst) in body.placed() {
-            let Facts { reg, lasts, shares, .. } = self.facts[inst];
-            let own = first + reg.0 + if lasts { 0 } else { lasting as u32 };
-            self.facts[inst].reg = shares.map_or(own, |slot| self.facts[slot].reg);
+            let Facts { reg, lasts, .. } = self.facts[inst];
+            self.facts[inst].reg = first + reg.0 + if lasts { 0 } else { lasting as u32 };
+        }
+        for (_, inst) in body.placed() {
+            if let Some(owner) = self.facts[inst].shares {
+                self.facts[inst].reg = self.facts[owner].reg;
+            }
         }
         Ok(())
     }

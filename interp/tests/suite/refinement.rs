@@ -169,3 +169,28 @@ fn a_volatile_copy_may_be_split_but_not_dropped() {
         .diverges(whole, "store i16 0, ptr %p, align 1; ret void", "returns")
         .diverges("load volatile i16, ptr %p; ret void", "load volatile i8, ptr %p; ret void", "volatile read of 1");
 }
+
+#[test]
+fn a_large_aggregate_is_built_member_by_member() {
+    const COUNT: usize = 5000;
+    let build = |last: usize| {
+        let insert = |i: usize| {
+            let before = i.checked_sub(1).map_or("poison".to_owned(), |i| format!("%a{i}"));
+            format!("%a{i} = insertvalue [{COUNT} x i8] {before}, i8 %x, {}; ", i.min(last))
+        };
+        let inserts: String = (0..COUNT).map(insert).collect();
+        format!("{inserts}%r = extractvalue [{COUNT} x i8] %a{0}, {0}; ret i8 %r", COUNT - 1)
+    };
+    pair("i8 (i8 %x)").refines("ret i8 %x", &build(COUNT)).refines(&build(0), "ret i8 7");
+}
+
+#[test]
+fn an_aggregate_that_is_half_built_survives_recursion() {
+    let context = "define internal i8 @down(i8 %n) {; \
+        %stop = icmp eq i8 %n, 0; br i1 %stop, label %done, label %more; done:; ret i8 0; more:; \
+        %a = insertvalue [2 x i8] poison, i8 %n, 0; %m = sub i8 %n, 1; %c = call i8 @down(i8 %m); \
+        %b = insertvalue [2 x i8] %a, i8 %c, 1; %r = extractvalue [2 x i8] %b, 0; ret i8 %r; }";
+    pair("i8 (i8 noundef %x)")
+        .with(context)
+        .refines("%r = call i8 @down(i8 %x); ret i8 %r", "ret i8 %x");
+}
