@@ -56,13 +56,7 @@ impl Smith<'_> {
             self.store_new(marked, element);
         }
         let (to, from) = (at(self, target, 0), at(self, source, 0));
-        if self.rarely(Feature::WholeAggregates) {
-            let whole = self.ctx_mut().array_ty((len / stride).into(), element);
-            let contents = self.load(from, whole);
-            self.store(contents, to);
-        } else {
-            self.copy(to, from, len);
-        }
+        self.copy(to, from, len);
         for start in [0, len - stride] {
             let probed = at(self, target, start);
             self.read(probed, element);
