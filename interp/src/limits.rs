@@ -10,6 +10,8 @@ pub const REGISTERS: usize = 1 << 24;
 pub const RUN_MEMORY: u64 = 256 << 20;
 /// The memory of each side of a comparison, in bytes.
 pub const CHECK_MEMORY: u64 = 16 << 20;
+/// What one run may record of the memory that it shows, besides a few copies of all of it.
+pub const RECORD: usize = 32 << 20;
 /// The depth of calls.
 pub const CALL_DEPTH: usize = 100_000;
 /// The work-items in a work-group.

@@ -62,6 +62,11 @@ impl Bytes {
         self.data.len()
     }
 
+    /// The host's bytes that it takes.
+    pub fn weight(&self) -> usize {
+        self.data.len() + self.state.len() + self.mask.len() + size_of_val(&self.prov[..])
+    }
+
     /// Makes room for at least `len` bytes.
     pub fn grow(&mut self, len: usize) {
         if self.len() < len {

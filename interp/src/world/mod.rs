@@ -31,6 +31,8 @@ pub struct Record {
     /// Calls that may be moved, merged or dropped. They are found by what they can see.
     keyed: Vec<Rc<OutsideCall>>,
     objects: Vec<OutsideObject>,
+    /// The bytes that its snapshots take.
+    weight: usize,
 }
 
 /// Something that the outside world sees.

@@ -10,7 +10,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Meaning, Seen, Snapshot};
 use crate::{
-    UbKind,
+    Limit, UbKind, limits,
     machine::{Flow, Machine},
     memory::{Byte, HAS_PROV, Intent, Life, Object, Origin},
     shape::{Field, Kind, Shape},
@@ -141,9 +141,14 @@ impl Machine<'_> {
         let start = self.memory.object(root).map_or(0, |object| object.start as usize)
             + offsets.start as usize;
         let size = (offsets.end - offsets.start) as usize;
-        // The record keeps it, so fuel must bound many small snapshots as it does a few large ones.
-        self.charge((size + 2 * size_of::<Snapshot>()) as u64);
         let bytes = self.memory.bytes.slice(start..start + size);
+        // Many small snapshots cost as much as a few large ones.
+        let overhead = 2 * size_of::<Snapshot>();
+        self.charge((size + overhead) as u64);
+        self.world.record.weight += bytes.weight() + overhead;
+        if self.world.record.weight > limits::RECORD + 16 * self.memory.used() {
+            return Err(Limit::Memory.into());
+        }
         let (mut snapshot, mut pointers) =
             (Snapshot { root, offset: offsets.start, bytes, cells: Vec::new() }, Vec::new());
         let mut at = if snapshot.bytes.prov.is_empty() { size } else { 0 };

@@ -1,8 +1,9 @@
 //! Calls of functions that are only declared.
 
-use miscomp_interp::{Reason, Verdict};
+use miscomp_core::target::Target;
+use miscomp_interp::{Comparison, Effort, Limit, Options, Reason, Side, Verdict};
 
-use crate::support::{Pair, pair};
+use crate::support::{Pair, module, pair};
 
 fn with_callees(signature: &str) -> Pair<'_> {
     pair(signature).with(
@@ -127,4 +128,16 @@ fn library_functions_are_modelled_or_inconclusive() {
     );
     let reason = with_callees("void ()").undecided("call i32 @getchar(); ret void", "ret void");
     assert_eq!(reason, Reason::UnknownPromise("library function getchar".to_owned()));
+}
+
+#[test]
+fn a_loop_of_calls_cannot_fill_the_hosts_memory() {
+    let source = "declare void @show(ptr); define void @f() {; %a = alloca [4096 x i8]; \
+        br label %loop; loop:; call void @show(ptr %a) willreturn; br label %loop; }";
+    let module = module(source, "x86_64");
+    let (side, f) =
+        (Side { module: &module, target: &Target::of(&module) }, module.find("f").unwrap());
+    let options = Options { effort: Effort { inputs: 1, steps: 1 << 30 }, ..Options::default() };
+    let verdict = Comparison::new(side, side, &options).check(f, f, &[]).verdict;
+    assert!(matches!(verdict, Verdict::Inconclusive(Reason::Limit(Limit::Memory))), "{verdict:?}");
 }
