@@ -170,7 +170,7 @@ impl Smith<'_> {
                 let bytes = self.ctx_mut().int(TypeId::I64, bytes.into());
                 self.annotate(load, kind, &[bytes]);
             }
-            (1, None) if object.max != Val::UNBOUNDED && self.is_int(load.ty) => {
+            (1, None) if self.is_int(load.ty) && object.max < self.val(load.value, load.ty).max => {
                 let bounds = [0, object.max + 1].map(|it| self.ctx_mut().int(load.ty, it.into()));
                 self.annotate(load, "range", &bounds);
             }

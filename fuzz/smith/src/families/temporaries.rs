@@ -5,7 +5,7 @@ use miscomp_core::ir::*;
 use super::objects::Purpose;
 use crate::{
     features::Feature,
-    smith::{Bytes, Object, Place, Smith, Val},
+    smith::{Object, Place, Smith, Val},
 };
 
 impl Smith<'_> {
@@ -30,16 +30,17 @@ impl Smith<'_> {
         let local = self.forked(|smith| smith.blank_local(ty, Purpose::Writing, false));
         let Some(middle) = local.place() else { return };
         let size = self.objects[middle.object].size;
+        let is_padded = self.objects[middle.object].reserved != 0 && !self.holds_pointer(ty);
+        let is_stored_whole = is_padded && self.dice.flip();
         // What it held before must not show through, in its padding either.
-        if self.sometimes(Feature::StoredPoison) {
+        if is_stored_whole && self.dice.flip() || self.sometimes(Feature::StoredPoison) {
             let stale = self.fallible(TypeId::I8);
             self.fill_with(local, stale, size, false);
         } else if self.dice.chance(40) {
             self.tile(local, false);
         }
-        if !self.holds_pointer(ty) && self.sometimes(Feature::WholeAggregates) {
+        if is_stored_whole {
             self.store_new(local, ty);
-            self.objects[middle.object].reserved = Bytes::MAX;
             return self.copy_out(local);
         }
         if self.objects[middle.object].reserved == 0 || self.dice.chance(30) {
