@@ -64,6 +64,7 @@ impl Machine<'_> {
         onward: ModRef,
         hidden: &[Prov],
     ) -> Flow<Vec<Snapshot>> {
+        reach.retain(|reach| !reach.access.is_empty());
         let (mut snapshots, mut granted) = (
             Vec::with_capacity(reach.len()),
             FxHashMap::<Prov, ModRef>::with_capacity_and_hasher(reach.len(), FxBuildHasher),
@@ -108,6 +109,8 @@ impl Machine<'_> {
                 );
             }
         }
+        // The record would keep the spare room, at each call of a long loop.
+        snapshots.shrink_to_fit();
         Ok(snapshots)
     }
 
