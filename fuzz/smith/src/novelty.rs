@@ -13,12 +13,11 @@ const BUCKETS: usize = 1 << 16;
 /// How often each shape has been removed or added.
 pub struct Novelty {
     seen: Box<[u16]>,
-    shapes: Vec<(u32, i8)>,
 }
 
 impl Default for Novelty {
     fn default() -> Self {
-        Self { seen: vec![0; BUCKETS].into(), shapes: Vec::new() }
+        Self { seen: vec![0; BUCKETS].into() }
     }
 }
 
@@ -38,18 +37,19 @@ impl Novelty {
         before: (&Module, GlobalId),
         after: (&Module, GlobalId),
     ) -> Option<Surprise> {
-        self.shapes.clear();
+        let mut shapes = Vec::new();
         for ((module, entry), sign) in [(before, -1), (after, 1)] {
             for function in module.reached_from(&[entry]) {
                 let body = &module.bodies[function];
-                self.shapes.extend(
+                shapes.reserve(body.insts.len());
+                shapes.extend(
                     body.placed().map(|(_, inst)| (shape(module, body, &body[inst]), sign)),
                 );
             }
         }
-        self.shapes.sort_unstable();
+        shapes.sort_unstable();
         let mut surprise = Surprise { rarest: u16::MAX, weight: 0.0 };
-        for same in self.shapes.chunk_by(|a, b| a.0 == b.0) {
+        for same in shapes.chunk_by(|a, b| a.0 == b.0) {
             let balance: i32 = same.iter().map(|shape| i32::from(shape.1)).sum();
             if balance != 0 {
                 let seen =
