@@ -50,7 +50,7 @@ impl Novelty {
         shapes.sort_unstable();
         let mut surprise = Surprise { rarest: u16::MAX, weight: 0.0 };
         for same in shapes.chunk_by(|a, b| a.0 == b.0) {
-            let balance: i32 = same.iter().map(|shape| i32::from(shape.1)).sum();
+            let balance: i32 = same.iter().map(|shape| shape.1).sum();
             if balance != 0 {
                 let seen =
                     &mut self.seen[(same[0].0 as usize ^ usize::from(balance > 0)) % BUCKETS];
