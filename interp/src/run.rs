@@ -130,7 +130,9 @@ pub fn run(side: Side, entry: GlobalId, options: RunOptions) -> RunResult {
     provide_process(side, entry, &mut input);
     let mut machine =
         observed(side, rules, Role::Alone, trace.map(|trace| trace as &mut dyn FnMut(Step<'_>)));
-    let outcome = match start(&mut machine, entry, &input, max_steps).map_err(|stop| *stop) {
+    let pairing = &mut alone(&machine);
+    let outcome = match start(&mut machine, pairing, entry, &input, max_steps).map_err(|stop| *stop)
+    {
         Ok(()) => {
             let ty = side
                 .module
@@ -195,12 +197,37 @@ pub fn trace(
     max_steps: u64,
     observe: &mut dyn FnMut(Step<'_>),
 ) -> Result<(), Reason> {
-    let mut machine = observed(side, rules, Role::Before, Some(observe));
-    match start(&mut machine, entry, input, max_steps).map_err(|stop| *stop) {
-        Err(Stop::Undefined(violation)) => Err(Reason::Undefined(violation.kind)),
-        Err(Stop::Undecided(reason)) => Err(reason),
-        _ => machine.choices.doubt.take_if(|doubt| doubt.rules_out_input()).map_or(Ok(()), Err),
-    }
+    let inputs = std::slice::from_ref(input);
+    trace_each(side, rules, entry, inputs, max_steps, &mut |_, step| observe(step))
+}
+
+/// Like [`trace`] on one input after another, up to the first that fails. It compiles only once.
+pub fn trace_each(
+    side: Side,
+    rules: Release,
+    entry: GlobalId,
+    inputs: &[Input],
+    max_steps: u64,
+    observe: &mut dyn FnMut(&Input, Step<'_>),
+) -> Result<(), Reason> {
+    let current = std::cell::Cell::new(0);
+    let mut observe = |step: Step<'_>| observe(&inputs[current.get()], step);
+    let mut machine = observed(side, rules, Role::Before, Some(&mut observe));
+    let mut pairing = alone(&machine);
+    inputs.iter().enumerate().try_for_each(|(index, input)| {
+        current.set(index);
+        machine.choices.rewind();
+        match start(&mut machine, &mut pairing, entry, input, max_steps).map_err(|stop| *stop) {
+            Err(Stop::Undefined(violation)) => Err(Reason::Undefined(violation.kind)),
+            Err(Stop::Undecided(reason)) => Err(reason),
+            _ => machine.choices.doubt.take_if(|doubt| doubt.rules_out_input()).map_or(Ok(()), Err),
+        }
+    })
+}
+
+/// A machine's module, paired with itself.
+fn alone<'m>(machine: &Machine<'m>) -> Pairing<'m> {
+    Pairing::new([machine.program.module; 2], [machine.memory.spaces; 2], Vec::new())
 }
 
 fn observed<'a>(
@@ -233,7 +260,13 @@ fn observed<'a>(
     machine
 }
 
-fn start(machine: &mut Machine, entry: GlobalId, input: &Input, max_steps: u64) -> Flow {
+fn start(
+    machine: &mut Machine,
+    pairing: &mut Pairing,
+    entry: GlobalId,
+    input: &Input,
+    max_steps: u64,
+) -> Flow {
     let (module, spaces) = (machine.program.module, machine.memory.spaces);
     if module.bodies[entry].is_declaration() {
         return Err(Reason::unsupported("a function without a body").into());
@@ -249,7 +282,7 @@ fn start(machine: &mut Machine, entry: GlobalId, input: &Input, max_steps: u64) 
         .chain(constructors.iter().chain(&destructors).copied())
         .chain(named.filter(|_| machine.role() == Role::Alone));
     let roots: Vec<_> = roots.map(|root| (BEFORE, root)).collect();
-    let scene = Rc::new(Pairing::new([module; 2], [spaces; 2], Vec::new()).scene(&roots));
+    let scene = Rc::new(pairing.scene(&roots));
     let placement = scene.place(&spaces, input)?;
     let launch = match machine.role() {
         Role::Alone if input.launch.is_some() => input.launch,

@@ -94,9 +94,12 @@ impl<'m> Pairing<'m> {
         spaces: [Spaces<'m>; 2],
         renumbered: Vec<(AddrSpace, AddrSpace)>,
     ) -> Self {
+        // One module needs no pairing with itself.
+        let are_two = !std::ptr::eq(modules[BEFORE], modules[AFTER]);
         let names = modules.map(|module| {
             module
                 .live_globals()
+                .take_while(|_| are_two)
                 .filter_map(|(id, global)| Some((&module.ctx[global.name?], id)))
                 .collect()
         });

@@ -127,7 +127,10 @@ impl ApInt {
     /// The low 128 bits.
     #[inline]
     pub fn low_u128(&self) -> u128 {
-        u128::from(self.word(0)) | u128::from(self.word(1)) << 64
+        match self.repr {
+            Repr::Small(words) => joined(words),
+            Repr::Big(_) => joined([self.word(0), self.word(1)]),
+        }
     }
 
     /// The unsigned value, if it fits.
@@ -283,7 +286,7 @@ impl ApInt {
         other.is_negative().cmp(&self.is_negative()).then_with(|| self.ucmp(other))
     }
 
-    #[inline]
+    #[inline(always)]
     fn zip(
         &self,
         other: &Self,
@@ -292,10 +295,29 @@ impl ApInt {
     ) -> Self {
         debug_assert_eq!(self.width, other.width);
         match (&self.repr, &other.repr) {
-            (Repr::Big(a), Repr::Big(b)) => Self::from_big(self.width, big(a, b)),
-            _ => Self::new(self.width, small(self.low_u128(), other.low_u128())),
+            (&Repr::Small(a), &Repr::Small(b)) => {
+                Self::new(self.width, small(joined(a), joined(b)))
+            }
+            _ => self.zip_wide(other, big),
         }
     }
+
+    #[cold]
+    #[inline(never)]
+    fn zip_wide(&self, other: &Self, big: impl FnOnce(&BigUint, &BigUint) -> BigUint) -> Self {
+        Self::from_big(
+            self.width,
+            match (&self.repr, &other.repr) {
+                (Repr::Big(a), Repr::Big(b)) => big(a, b),
+                _ => big(&self.to_big(), &other.to_big()),
+            },
+        )
+    }
+}
+
+#[inline(always)]
+fn joined([low, high]: [u64; 2]) -> u128 {
+    u128::from(low) | u128::from(high) << 64
 }
 
 macro_rules! operator {

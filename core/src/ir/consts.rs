@@ -158,7 +158,20 @@ impl ConstKind {
         })
     }
 
+    /// The global that this constant names itself.
+    #[inline]
+    pub(super) fn global(&self) -> Option<GlobalId> {
+        match *self {
+            Self::Global(global)
+            | Self::DsoLocalEquivalent(global)
+            | Self::NoCfi(global)
+            | Self::BlockAddress { function: global, .. } => Some(global),
+            _ => None,
+        }
+    }
+
     /// Visits the constants that this one is directly made of.
+    #[inline]
     pub fn for_each_operand(&self, mut visit: impl FnMut(ConstId)) {
         match self {
             Self::Aggregate(members) | Self::PtrAuth(members) => {

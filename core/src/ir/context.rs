@@ -26,6 +26,8 @@ pub struct Context {
     types: IndexMap<Type, OnceLock<TypeLayout>, FxBuildHasher>,
     struct_bodies: IndexMap<TypeId, StructBody, FxBuildHasher>,
     consts: IndexSet<Const, FxBuildHasher>,
+    /// For each constant, whether it names a global at any depth.
+    names_global: Vec<bool>,
     attr_sets: IndexSet<AttrSet, FxBuildHasher>,
     symbols: StringInterner<StringBackend<SymbolU32>, FxBuildHasher>,
 }
@@ -37,6 +39,7 @@ impl Default for Context {
             types: PREDEFINED_TYPES.into_iter().map(|ty| (ty, OnceLock::new())).collect(),
             struct_bodies: IndexMap::default(),
             consts: IndexSet::default(),
+            names_global: Vec::new(),
             attr_sets: [AttrSet::default()].into_iter().collect(),
             symbols: StringInterner::new(),
         }
@@ -82,7 +85,24 @@ impl Context {
     /// Interns a constant. [`Context::int`] and its siblings cover the common ones.
     #[inline]
     pub fn constant(&mut self, ty: TypeId, kind: ConstKind) -> ConstId {
-        ConstId::new(self.consts.insert_full(Const { ty, kind }).0)
+        let (index, is_new) = self.consts.insert_full(Const { ty, kind });
+        if is_new {
+            let kind = &self.consts[index].kind;
+            let mut names_global = kind.global().is_some();
+            kind.for_each_operand(|operand| names_global |= self.names_global[operand.index()]);
+            self.names_global.push(names_global);
+        }
+        ConstId::new(index)
+    }
+
+    /// Visits the globals that a constant names, at any depth.
+    #[inline]
+    pub fn for_each_global_in(&self, constant: ConstId, visit: &mut dyn FnMut(GlobalId)) {
+        if self.names_global[constant.index()] {
+            let kind = &self[constant].kind;
+            kind.global().into_iter().for_each(&mut *visit);
+            kind.for_each_operand(|operand| self.for_each_global_in(operand, visit));
+        }
     }
 
     /// Every constant interned so far, operands before their users.

@@ -35,10 +35,7 @@ impl Module {
     /// Visits the globals that the code, initializer or attachments of `global` name. One may come
     /// up several times.
     pub fn for_each_reference(&self, global: GlobalId, mut visit: impl FnMut(GlobalId)) {
-        let mut constant = |constant: ConstId| match self.ctx[constant].kind {
-            ConstKind::Int(_) => {}
-            _ => self.ctx.for_each_global_in(constant, &mut visit),
-        };
+        let mut constant = |constant: ConstId| self.ctx.for_each_global_in(constant, &mut visit);
         let (header, body) = (&self.globals[global], &self.bodies[global]);
         match &header.kind {
             GlobalKind::Variable(variable) => {
@@ -64,19 +61,6 @@ impl Module {
                     constant(*operand);
                 }
             }
-        }
-    }
-}
-
-impl Context {
-    /// Visits the globals that a constant names, at any depth.
-    pub fn for_each_global_in(&self, constant: ConstId, visit: &mut dyn FnMut(GlobalId)) {
-        match &self[constant].kind {
-            ConstKind::Global(global)
-            | ConstKind::DsoLocalEquivalent(global)
-            | ConstKind::NoCfi(global)
-            | ConstKind::BlockAddress { function: global, .. } => visit(*global),
-            kind => kind.for_each_operand(|operand| self.for_each_global_in(operand, visit)),
         }
     }
 }

@@ -6,18 +6,20 @@
 use std::hash::{Hash, Hasher};
 
 use miscomp_core::ir::*;
-use rustc_hash::FxHasher;
+use rustc_hash::{FxHashMap, FxHasher};
 
 const BUCKETS: usize = 1 << 16;
 
 /// How often each shape has been removed or added.
 pub struct Novelty {
     seen: Box<[u16]>,
+    /// For the change at hand, how many more there are of each shape.
+    balances: FxHashMap<u32, i32>,
 }
 
 impl Default for Novelty {
     fn default() -> Self {
-        Self { seen: vec![0; BUCKETS].into() }
+        Self { seen: vec![0; BUCKETS].into(), balances: FxHashMap::default() }
     }
 }
 
@@ -37,27 +39,23 @@ impl Novelty {
         before: (&Module, GlobalId),
         after: (&Module, GlobalId),
     ) -> Option<Surprise> {
-        let mut shapes = Vec::new();
         for ((module, entry), sign) in [(before, -1), (after, 1)] {
             for function in module.reached_from(&[entry]) {
                 let body = &module.bodies[function];
-                shapes.reserve(body.insts.len());
-                shapes.extend(
-                    body.placed().map(|(_, inst)| (shape(module, body, &body[inst]), sign)),
-                );
+                for (_, inst) in body.placed() {
+                    *self.balances.entry(shape(module, body, &body[inst])).or_default() += sign;
+                }
             }
         }
-        shapes.sort_unstable();
+        let mut changed: Vec<_> = self.balances.drain().filter(|shape| shape.1 != 0).collect();
+        // The order of a table differs between machines.
+        changed.sort_unstable();
         let mut surprise = Surprise { rarest: u16::MAX, weight: 0.0 };
-        for same in shapes.chunk_by(|a, b| a.0 == b.0) {
-            let balance: i32 = same.iter().map(|shape| shape.1).sum();
-            if balance != 0 {
-                let seen =
-                    &mut self.seen[(same[0].0 as usize ^ usize::from(balance > 0)) % BUCKETS];
-                surprise.rarest = surprise.rarest.min(*seen);
-                surprise.weight += 1.0 / (1.0 + f32::from(*seen));
-                *seen = seen.saturating_add(1);
-            }
+        for (shape, balance) in changed {
+            let seen = &mut self.seen[(shape as usize ^ usize::from(balance > 0)) % BUCKETS];
+            surprise.rarest = surprise.rarest.min(*seen);
+            surprise.weight += 1.0 / (1.0 + f32::from(*seen));
+            *seen = seen.saturating_add(1);
         }
         (surprise.weight > 0.0).then_some(surprise)
     }

@@ -125,6 +125,13 @@ impl<'m> Comparison<'m> {
         self.judge(before, after, std::slice::from_ref(input), 0)
     }
 
+    /// Frees the code of two entries that are done with, while it is still in the cache. A later call
+    /// of one compiles it again.
+    pub fn forget(&mut self, before: GlobalId, after: GlobalId) {
+        self.machines[BEFORE].program.forget(before);
+        self.machines[AFTER].program.forget(after);
+    }
+
     /// Compares the first contents of the variables that other modules can name.
     pub fn check_initializers(&mut self) -> Judgement {
         let module = self.pairing.modules[BEFORE];
@@ -217,14 +224,14 @@ impl<'m> Comparison<'m> {
             let mut trial = self.trial(&entry, &input, steps);
             for round in 0..if search.may_repair() { repair::MAX_ROUNDS } else { 0 } {
                 if !matches!(trial, Trial::Undecided(Reason::Undefined(_)))
-                    || !search.repair(&mut input, &self.machines[BEFORE], round)
+                    || !search.repair(input.to_mut(), &self.machines[BEFORE], round)
                 {
                     break;
                 }
                 trial = self.trial(&entry, &input, steps);
             }
             if matches!(trial, Trial::Undecided(Reason::Limit(Limit::Steps))) {
-                exhausted.get_or_insert_with(|| input.clone());
+                exhausted.get_or_insert_with(|| Input::clone(&input));
                 // Inputs that loop for long must not starve those that do not.
                 steps = (steps * 3 / 4).max(self.effort.steps / 32);
             }

@@ -2,6 +2,7 @@
 //! that got somewhere, steered by the operands of comparisons.
 
 use std::{
+    borrow::Cow,
     collections::VecDeque,
     hash::{BuildHasher, Hash},
     rc::Rc,
@@ -160,14 +161,15 @@ impl<'a, 'm> Search<'a, 'm> {
     }
 
     /// The next input. `is_tired` says that the entry has had its share of steps.
-    pub fn next(&mut self, is_tired: bool) -> Option<Input> {
+    pub fn next(&mut self, is_tired: bool) -> Option<Cow<'a, Input>> {
         if let Some(hint) = self.hints.next() {
-            return Some(hint.clone());
+            return Some(Cow::Borrowed(hint));
         }
         self.is_hint = false;
-        if is_tired {
-            return None;
-        }
+        if is_tired { None } else { self.made_up().map(Cow::Owned) }
+    }
+
+    fn made_up(&mut self) -> Option<Input> {
         if !self.is_prepared && self.left > 0 {
             self.prepare();
         }
@@ -207,7 +209,7 @@ impl<'a, 'm> Search<'a, 'm> {
     /// Takes note of how the last input fared.
     pub fn learn(
         &mut self,
-        mut input: Input,
+        input: Cow<'_, Input>,
         machines: &[Machine; 2],
         is_decided: bool,
         is_new: bool,
@@ -215,7 +217,7 @@ impl<'a, 'm> Search<'a, 'm> {
         if self.left == 0 {
             return;
         }
-        let before = &machines[BEFORE];
+        let (before, mut input) = (&machines[BEFORE], input.into_owned());
         self.calls_out |= before.world.calls > 0;
         let comparisons = machines
             .iter()

@@ -26,6 +26,15 @@ pub struct Initializer {
     pub setup: Rc<Code>,
 }
 
+impl Initializer {
+    /// Whether it is known to leave no poison, without a look at the bytes.
+    pub fn is_plain(&self) -> bool {
+        let is_defined = |image: &Bytes| image.state.is_empty();
+        self.relocations.is_empty()
+            && self.image.as_ref().map_or(!self.fill.is_poison(), is_defined)
+    }
+}
+
 impl Program<'_> {
     pub fn initializer(
         &mut self,
@@ -44,12 +53,13 @@ impl Program<'_> {
             if size > limits::RUN_MEMORY {
                 return Err(Reason::Limit(Limit::Memory));
             }
-            let bytes = image.insert(Bytes::undef(size as usize));
+            let mut bytes = Bytes::undef(size as usize);
             if compiler.program.role != Role::Before {
                 // Code generators fill padding with zeros, and LLVM folds loads of it accordingly.
                 bytes.fill(0..size as usize, Byte::defined(0));
             }
-            compiler.paint(constant, 0, bytes, &mut relocations)?;
+            compiler.paint(constant, 0, &mut bytes, &mut relocations)?;
+            image = Some(bytes.slice(0..bytes.len()));
         }
         compiler.emit(Op::Return { src: Reg(0), words: 0, cost: 0 });
         let setup = Rc::new(compiler.finish(Vec::new()));

@@ -121,6 +121,10 @@ impl<'m> Program<'m> {
         Ok(self.functions[function].insert(code).clone())
     }
 
+    pub fn forget(&mut self, function: GlobalId) {
+        self.functions[function] = None;
+    }
+
     /// Code that makes an indirect call within `caller` to a callee that is now known.
     pub fn stub(
         &mut self,

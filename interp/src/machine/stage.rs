@@ -129,8 +129,8 @@ impl Machine<'_> {
                 for (offset, value) in &initializer.relocations {
                     self.store(range.start + offset, &value.shape, value.reg);
                 }
-                self.notes.poison_in_memory |=
-                    self.memory.bytes.states(range).contains(crate::value::State::POISON);
+                self.notes.poison_in_memory |= !initializer.is_plain()
+                    && self.memory.bytes.states(range).contains(crate::value::State::POISON);
             }
         }
         if declared.is_some_and(|declared| declared.constant) {

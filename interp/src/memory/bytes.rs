@@ -16,7 +16,7 @@ use crate::{
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Bytes {
     pub data: Vec<u8>,
-    /// The bits of a [`State`].
+    /// The bits of a [`State`]. A [`Bytes::slice`] of defined bytes has none.
     pub state: Vec<u8>,
     /// Stale unless the state is `MASKED` or `POISON`.
     pub mask: Vec<u8>,
@@ -79,7 +79,7 @@ impl Bytes {
 
     #[inline]
     pub fn byte(&self, at: usize) -> Byte {
-        let state = State::from_bits_retain(self.state[at]);
+        let state = State::from_bits_retain(self.state.get(at).copied().unwrap_or(0));
         let mask = if state.intersects(HAS_MASK) { self.mask[at] } else { 0 };
         let prov = if state.intersects(HAS_PROV) { Prov(self.prov[at]) } else { Prov::NONE };
         Byte { data: self.data[at], state, mask, prov }
@@ -113,7 +113,8 @@ impl Bytes {
     /// The union of the states in `range`.
     #[inline]
     pub fn states(&self, range: Range<usize>) -> State {
-        State::from_bits_retain(self.state[range].iter().fold(0, |all, state| all | state))
+        let states = if self.state.is_empty() { &[] } else { &self.state[range] };
+        State::from_bits_retain(states.iter().fold(0, |all, state| all | state))
     }
 
     /// Copies `from` to `to` within these bytes. The two may overlap.
@@ -133,6 +134,9 @@ impl Bytes {
     pub fn copy_from(&mut self, source: &Self, from: Range<usize>, to: usize) {
         let (to, states) = (to..to + from.len(), source.states(from.clone()));
         self.data[to.clone()].copy_from_slice(&source.data[from.clone()]);
+        if states.is_empty() {
+            return self.state[to].fill(0);
+        }
         self.state[to.clone()].copy_from_slice(&source.state[from.clone()]);
         if states.intersects(HAS_MASK) {
             self.mask[to.clone()].copy_from_slice(&source.mask[from.clone()]);
@@ -148,10 +152,24 @@ impl Bytes {
         let used = |flags: State| if states.intersects(flags) { range.clone() } else { 0..0 };
         Self {
             data: self.data[range.clone()].to_vec(),
-            state: self.state[range.clone()].to_vec(),
+            state: self.state[used(State::all())].to_vec(),
             mask: self.mask[used(HAS_MASK)].to_vec(),
             prov: self.prov[used(HAS_PROV)].to_vec(),
         }
+    }
+
+    /// Gives a [`Bytes::slice`] the columns that it needs to hold poison or undef.
+    pub fn admit_masks(&mut self) {
+        self.state.resize(self.len(), 0);
+        self.mask.resize(self.len(), 0);
+    }
+
+    /// Whether these bytes are all defined, and `other` has the same from `at` on.
+    pub fn is_plainly_in(&self, other: &Self, at: usize) -> bool {
+        let range = at..at + self.len();
+        self.state.is_empty()
+            && self.data == other.data[range.clone()]
+            && other.states(range).is_empty()
     }
 
     /// Writes a value at `at`. Its padding becomes undef. `widens` is as for [`Bytes::put`].

@@ -273,12 +273,7 @@ impl<'a, 'm> Matcher<'a, 'm> {
             && first as u64 + size as u64 <= object.size.into()
             && object.life == Life::Live;
         let start = (i64::from(object.start).saturating_add(first)) as usize;
-        let is_plain = snapshot.bytes.mask.is_empty() && snapshot.bytes.prov.is_empty();
-        if is_whole
-            && is_plain
-            && snapshot.bytes.data == memory.bytes.data[start..][..size]
-            && snapshot.bytes.state == memory.bytes.state[start..][..size]
-        {
+        if is_whole && snapshot.bytes.is_plainly_in(&memory.bytes, start) {
             return Ok(None);
         }
         if object.life != Life::Live && self.is_trial {
@@ -294,7 +289,7 @@ impl<'a, 'm> Matcher<'a, 'm> {
         let mut cells = snapshot.cells.iter().peekable();
         for at in 0..size {
             if is_whole
-                && snapshot.bytes.state[at] | memory.bytes.state[start + at] == 0
+                && snapshot.bytes.state.get(at).unwrap_or(&0) | memory.bytes.state[start + at] == 0
                 && snapshot.bytes.data[at] == memory.bytes.data[start + at]
             {
                 continue;

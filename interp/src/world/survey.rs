@@ -168,7 +168,7 @@ impl Machine<'_> {
                         snapshot.cells.push((at, cell));
                     }
                     None => {
-                        snapshot.bytes.mask.resize(size, 0);
+                        snapshot.bytes.admit_masks();
                         snapshot.bytes.set(
                             at,
                             Byte {
@@ -274,7 +274,7 @@ impl Machine<'_> {
 impl Snapshot {
     /// Leaves some bytes out of the comparison.
     pub fn ignore(&mut self, range: Range<usize>) {
-        self.bytes.mask.resize(self.bytes.len(), 0);
+        self.bytes.admit_masks();
         self.cells.retain(|(at, _)| !range.contains(at));
         self.bytes.fill(range, Byte::POISON);
     }

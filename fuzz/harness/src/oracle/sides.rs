@@ -24,7 +24,7 @@ pub struct Sides<'a> {
     options: Options,
 }
 
-/// Judges the entries of [`Sides`] on one thread, compiling each function once.
+/// Judges the entries of [`Sides`] on one thread, which share the code of what they call.
 pub struct Judge<'s> {
     sides: &'s Sides<'s>,
     comparison: Option<Comparison<'s>>,
@@ -79,9 +79,11 @@ impl Judge<'_> {
         let counterpart = counterpart.filter(|&id| !after.bodies[id].is_declaration());
         let judgement = match (entry, counterpart) {
             (Entry::Initializers, _) => self.ask(|comparison| comparison.check_initializers()),
-            (Entry::Function { id, hints }, Some(other)) => {
-                self.ask(|comparison| comparison.check(*id, other, hints))
-            }
+            (Entry::Function { id, hints }, Some(other)) => self.ask(|comparison| {
+                let judgement = comparison.check(*id, other, hints);
+                comparison.forget(*id, other);
+                judgement
+            }),
             (Entry::Function { id, .. }, None) => {
                 return Examined::changed(missing(before.globals[*id].linkage));
             }

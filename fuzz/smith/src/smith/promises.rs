@@ -1,7 +1,7 @@
 //! Promises at their very edge: the flags and ranges that a run on the hints shows to hold.
 
 use miscomp_core::ir::*;
-use miscomp_interp::{Input, Lane, Scalar, Side, Step, trace};
+use miscomp_interp::{Input, Lane, Scalar, Side, Step, trace_each};
 
 use super::Smith;
 use crate::families::accepted_flags;
@@ -53,13 +53,11 @@ impl Smith<'_> {
     pub(super) fn promise(&mut self, hints: &[Input]) {
         let mut evidence: SecondaryMap<InstId, Evidence> = SecondaryMap::new();
         let side = Side { module: &self.shop.module, target: self.target };
-        for hint in hints {
-            let mut observe = |step: Step| self.witness(&step, hint, &mut evidence);
-            if trace(side, self.release, self.frame.function, hint, MAX_STEPS, &mut observe)
-                .is_err()
-            {
-                return;
-            }
+        let mut observe = |hint: &Input, step: Step| self.witness(&step, hint, &mut evidence);
+        if trace_each(side, self.release, self.frame.function, hints, MAX_STEPS, &mut observe)
+            .is_err()
+        {
+            return;
         }
         let eagerness = self.dice.pick(&[30, 60, 100]);
         for inst in self.body().insts.keys() {

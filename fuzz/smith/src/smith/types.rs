@@ -218,9 +218,12 @@ impl Smith<'_> {
             let regular = ctx.space_of(ty).is_none() && ctx.layout_of(ty).bits.is_multiple_of(8);
             return if regular { 0 } else { all };
         }
+        let (mut previous, mut regular) = (ty, 0);
         (0..self.member_count(ty).min(Bytes::BITS)).fold(all, |irregular, index| {
             let (member, offset) = self.member(ty, index);
-            let regular = byte_range(0, self.size_of(member)) & !self.irregular_bytes(member);
+            if std::mem::replace(&mut previous, member) != member {
+                regular = byte_range(0, self.size_of(member)) & !self.irregular_bytes(member);
+            }
             irregular & !regular.checked_shl(offset).unwrap_or(0)
         })
     }

@@ -7,7 +7,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGPIPE, SIGTERM, SIGXFSZ};
 
 use super::{
     command,
-    protocol::{self, Request, Work},
+    protocol::{self, Buffer, Request, Work},
     server::Servers,
     tree,
     watch::Watcher,
@@ -26,9 +26,10 @@ pub(super) fn serve(client: &UnixStream) -> io::Result<()> {
     tree::adopt_orphans()?;
     let watcher = Watcher::new(client)?;
     let mut servers = Servers::default();
+    let (mut requests, mut replies) = (Buffer::default(), Buffer::default());
     loop {
-        let bytes = protocol::receive(client)?;
-        let Request { work, limits, keep_log } = protocol::decode(&bytes)?;
+        let bytes = requests.receive(client)?;
+        let Request { work, limits, keep_log } = protocol::decode(bytes)?;
         let watch = watcher.within(limits, bytes.len(), keep_log);
         let run = match work {
             Work::Library { library, job } => servers.run(library, &job, &watch),
@@ -37,6 +38,6 @@ pub(super) fn serve(client: &UnixStream) -> io::Result<()> {
                 command::run(&invocation, &watch)
             }
         };
-        protocol::send(client, &run.map_err(|error| error.to_string()))?;
+        replies.send(client, &run.map_err(|error| error.to_string()))?;
     }
 }

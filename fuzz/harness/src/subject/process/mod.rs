@@ -31,7 +31,7 @@ pub(super) use protocol::{End, Invocation, Run, Work};
 
 use super::{Limits, SubjectError};
 use crate::interrupt;
-use protocol::{Reply, Request};
+use protocol::{Buffer, Reply, Request};
 
 /// How soon a run notices that the user has interrupted it.
 const ATTENTION: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
@@ -46,10 +46,10 @@ impl Pool {
     /// Does `work` in another process, and waits for its end.
     pub fn run(&self, work: Work<'_>, limits: Limits, keep_log: bool) -> Result<Run, SubjectError> {
         let idle = self.idle().pop();
-        let keeper = idle.map_or_else(Keeper::start, Ok)?;
-        protocol::send(&keeper.socket, &Request { work, limits, keep_log })?;
+        let mut keeper = idle.map_or_else(Keeper::start, Ok)?;
+        keeper.buffer.send(&keeper.socket, &Request { work, limits, keep_log })?;
         keeper.await_reply()?;
-        let reply: Reply = protocol::decode(&protocol::receive(&keeper.socket)?)?;
+        let reply: Reply = protocol::decode(keeper.buffer.receive(&keeper.socket)?)?;
         self.idle().push(keeper);
         reply.map_err(SubjectError::Start)
     }
@@ -62,12 +62,13 @@ impl Pool {
 struct Keeper {
     socket: UnixStream,
     process: Child,
+    buffer: Buffer,
 }
 
 impl Keeper {
     fn start() -> io::Result<Self> {
         let (socket, theirs) = UnixStream::pair()?;
-        Ok(Self { socket, process: start::keeper(theirs)? })
+        Ok(Self { socket, process: start::keeper(theirs)?, buffer: Buffer::default() })
     }
 
     /// Returns when there is something to read. An interrupt does not wait for the subject.

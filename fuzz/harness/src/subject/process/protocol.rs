@@ -66,30 +66,46 @@ pub enum End {
 }
 
 const HEADER: usize = size_of::<u64>();
+/// The room that a [`Buffer`] keeps after a larger message.
+const KEPT_ROOM: usize = 2 << 20;
 
-pub(super) fn send(stream: impl Write, message: &impl Serialize) -> io::Result<()> {
-    send_bytes(stream, &postcard::to_stdvec(message).map_err(io::Error::other)?)
-}
+/// Room for one message after another. Given fresh room for each, the allocator of a long-lived
+/// process ends up holding some of every size.
+#[derive(Default)]
+pub(super) struct Buffer(Vec<u8>);
 
-pub(super) fn send_bytes(mut stream: impl Write, bytes: &[u8]) -> io::Result<()> {
-    // One write wakes the reader once.
-    stream.write_all(&[&(bytes.len() as u64).to_le_bytes(), bytes].concat())
-}
+impl Buffer {
+    fn clear(&mut self) {
+        self.0.clear();
+        self.0.shrink_to(KEPT_ROOM);
+    }
 
-pub(super) fn receive(mut stream: impl Read) -> io::Result<Vec<u8>> {
-    let mut header = [0; HEADER];
-    stream.read_exact(&mut header)?;
-    let mut bytes = vec![0; u64::from_le_bytes(header) as usize];
-    stream.read_exact(&mut bytes)?;
-    Ok(bytes)
+    pub fn send(&mut self, mut stream: impl Write, message: &impl Serialize) -> io::Result<()> {
+        self.clear();
+        self.0.extend([0; HEADER]);
+        postcard::to_io(message, &mut self.0).map_err(io::Error::other)?;
+        let (header, body) = self.0.split_at_mut(HEADER);
+        header.copy_from_slice(&(body.len() as u64).to_le_bytes());
+        // One write wakes the reader once.
+        stream.write_all(&self.0)
+    }
+
+    pub fn receive(&mut self, mut stream: impl Read) -> io::Result<&[u8]> {
+        let mut header = [0; HEADER];
+        stream.read_exact(&mut header)?;
+        self.clear();
+        self.0.resize(u64::from_le_bytes(header) as usize, 0);
+        stream.read_exact(&mut self.0)?;
+        Ok(&self.0)
+    }
 }
 
 pub(super) fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> io::Result<T> {
     postcard::from_bytes(bytes).map_err(io::Error::other)
 }
 
-/// What [`send_bytes`] sent, once all of it has arrived.
+/// The bytes that a [`Buffer`] sent as its message, once all of them have arrived.
 pub(super) fn payload(received: &[u8]) -> Option<&[u8]> {
     let (header, rest) = received.split_first_chunk::<HEADER>()?;
-    (u64::from_le_bytes(*header) == rest.len() as u64).then_some(rest)
+    decode(Some(rest).filter(|rest| u64::from_le_bytes(*header) == rest.len() as u64)?).ok()
 }

@@ -13,9 +13,11 @@ use std::{
 use rustix::process::Pid;
 
 use super::{
-    End, Run, keeper, protocol, start,
+    End, Run, keeper,
+    protocol::{self, Buffer},
+    start,
     tree::{self, Leader},
-    watch::{Usage, Watch, Watched},
+    watch::{self, Usage, Watch, Watched},
 };
 use crate::subject::llvm::{Job, Library, Session, Symbols};
 
@@ -28,6 +30,7 @@ pub(super) struct Servers {
     library: Option<Library>,
     running: Option<Server>,
     symbols: Symbols,
+    buffer: Buffer,
 }
 
 struct Server {
@@ -44,7 +47,8 @@ impl Servers {
             empty => empty.insert(Library::load(library).map_err(io::Error::other)?),
         };
         let reusable = self.running.take().filter(|server| server.options == job.options);
-        let mut server = match reusable.filter(|server| protocol::send(&server.jobs, job).is_ok()) {
+        let mut server = match reusable.filter(|server| self.buffer.send(&server.jobs, job).is_ok())
+        {
             Some(server) => server,
             None => Server::fork(library, job)?,
         };
@@ -52,13 +56,13 @@ impl Servers {
         let usage = || Usage { memory: tree::memory(pid), files: 0 };
         let is_complete = |output: &[u8]| protocol::payload(output).is_some();
         let mut run = watch.follow(&mut server.process, is_complete, usage)?;
-        let answer = protocol::payload(&run.output).map(<[u8]>::to_vec);
+        let answer = protocol::payload(&run.output).map(<[u8]>::len);
         // LLVM gives some warnings once a process, and a job must not depend on earlier ones.
         let is_clean = answer.is_some() && run.end == End::Exited(0) && run.log.is_empty();
         if is_clean && !job.counts_per_process() && usage().memory < RETIREMENT_SIZE {
             self.running = Some(server);
         }
-        run.output = answer.unwrap_or_default();
+        run.output.drain(..run.output.len() - answer.unwrap_or(0));
         if run.end != End::Exited(0) {
             run.log = self.symbols.name_frames(&run.log);
         }
@@ -74,6 +78,7 @@ impl Servers {
 impl Server {
     fn fork(library: &Library, first: &Job<'_>) -> io::Result<Self> {
         let (their_jobs, jobs) = io::pipe()?;
+        watch::widen(&jobs);
         let (answers, their_answers) = io::pipe()?;
         let (log, their_log) = io::pipe()?;
         // SAFETY: a keeper has one thread, so the child is a whole copy of it.
@@ -114,12 +119,14 @@ impl Server {
         answers: &PipeWriter,
     ) -> io::Result<()> {
         let mut session = Session::start(library, &first.options).map_err(io::Error::other)?;
+        let (mut incoming, mut outgoing) = (Buffer::default(), Buffer::default());
         let mut answer = |job: &Job<'_>| {
-            protocol::send_bytes(answers, &session.run(job).map_err(io::Error::other)?)
+            let output = session.run(job).map_err(io::Error::other)?;
+            outgoing.send(answers, &serde_bytes::Bytes::new(&output))
         };
         answer(first)?;
         loop {
-            answer(&protocol::decode(&protocol::receive(jobs)?)?)?;
+            answer(&protocol::decode(incoming.receive(jobs)?)?)?;
         }
     }
 }

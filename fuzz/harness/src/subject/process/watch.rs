@@ -2,7 +2,10 @@
 
 use std::{
     io::{self, Read},
-    os::{fd::OwnedFd, unix::net::UnixStream},
+    os::{
+        fd::{AsFd, OwnedFd},
+        unix::net::UnixStream,
+    },
     time::{Duration, Instant},
 };
 
@@ -151,6 +154,13 @@ impl Watch<'_> {
     }
 }
 
+/// Lets a whole batch pass through a pipe in one write. It is only for speed, and may fail.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub(super) fn widen(pipe: impl AsFd) {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::pipe::fcntl_setpipe_size(pipe, CHUNK);
+}
+
 struct Stream {
     fd: OwnedFd,
     open: bool,
@@ -160,9 +170,7 @@ struct Stream {
 impl Stream {
     fn new(fd: OwnedFd) -> io::Result<Self> {
         rustix::io::ioctl_fionbio(&fd, true)?;
-        // Only for speed: a whole batch passes in one write.
-        #[cfg(target_os = "linux")]
-        let _ = rustix::pipe::fcntl_setpipe_size(&fd, CHUNK);
+        widen(&fd);
         Ok(Self { fd, open: true, bytes: Vec::new() })
     }
 
