@@ -10,6 +10,7 @@
 //! this process was killed outright.
 
 mod command;
+mod cores;
 mod keeper;
 mod protocol;
 mod server;
@@ -25,12 +26,16 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    process::Pid,
+};
 
 pub(super) use protocol::{End, Invocation, Run, Work};
 
 use super::{Limits, SubjectError};
 use crate::interrupt;
+use cores::Cores;
 use protocol::{Buffer, Reply, Request};
 
 /// How soon a run notices that the user has interrupted it.
@@ -40,14 +45,19 @@ const ATTENTION: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
 #[derive(Default)]
 pub(super) struct Pool {
     idle: Mutex<Vec<Keeper>>,
+    cores: Cores,
 }
 
 impl Pool {
     /// Does `work` in another process, and waits for its end.
     pub fn run(&self, work: Work<'_>, limits: Limits, keep_log: bool) -> Result<Run, SubjectError> {
         let idle = self.idle().pop();
+        // A new keeper notes the cores that it may use, and a command inherits them.
+        let hands_over = idle.is_some() && matches!(work, Work::Library { .. });
         let mut keeper = idle.map_or_else(Keeper::start, Ok)?;
-        keeper.buffer.send(&keeper.socket, &Request { work, limits, keep_log })?;
+        let pid = Pid::from_child(&keeper.process);
+        let send = || keeper.buffer.send(&keeper.socket, &Request { work, limits, keep_log });
+        if hands_over { self.cores.hand_over(pid, send) } else { send() }?;
         keeper.await_reply()?;
         let reply: Reply = protocol::decode(keeper.buffer.receive(&keeper.socket)?)?;
         self.idle().push(keeper);

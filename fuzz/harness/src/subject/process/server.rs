@@ -13,7 +13,9 @@ use std::{
 use rustix::process::Pid;
 
 use super::{
-    End, Run, keeper,
+    End, Run,
+    cores::Cores,
+    keeper,
     protocol::{self, Buffer},
     start,
     tree::{self, Leader},
@@ -31,6 +33,7 @@ pub(super) struct Servers {
     running: Option<Server>,
     symbols: Symbols,
     buffer: Buffer,
+    cores: Cores,
 }
 
 struct Server {
@@ -47,8 +50,11 @@ impl Servers {
             empty => empty.insert(Library::load(library).map_err(io::Error::other)?),
         };
         let reusable = self.running.take().filter(|server| server.options == job.options);
-        let mut server = match reusable.filter(|server| self.buffer.send(&server.jobs, job).is_ok())
-        {
+        let takes_job = |server: &Server| {
+            let send = || self.buffer.send(&server.jobs, job);
+            self.cores.hand_over(server.process.leader.pid(), send).is_ok()
+        };
+        let mut server = match reusable.filter(takes_job) {
             Some(server) => server,
             None => Server::fork(library, job)?,
         };
