@@ -299,7 +299,8 @@ impl Machine<'_> {
     ) -> Flow {
         let Some(scopes) = scopes else { return Ok(()) };
         self.check_home(scopes, reached.root)?;
-        let Some(frame) = self.frames.last_mut() else { return Ok(()) };
+        let is_scoped = !scopes.within.is_empty() || !scopes.apart.is_empty();
+        let Some(frame) = self.frames.last_mut().filter(|_| is_scoped) else { return Ok(()) };
         let start = u64::from(reached.root.0) << 32 | reached.offset;
         let bytes = start..start + intent.size;
         let Rare { scoped: log, scopes_repeat, .. } = frame.rare();

@@ -111,6 +111,20 @@ fn promises_about_aliasing_let_a_load_be_forwarded() {
 }
 
 #[test]
+fn a_promise_about_spaces_in_a_loop_does_not_excuse_a_false_scope() {
+    let body = |on_p: &str, on_q: &str| {
+        format!(
+            "e:; br label %l; l:; %again = phi i1 [true, %e], [false, %l]; \
+             store i32 0, ptr %p, !noalias.addrspace !{{i32 5, i32 6}}; br i1 %again, label %l, label %x; \
+             x:; store i32 1, ptr %p{on_p}; %r = load i32, ptr %p{on_q}; ret i32 %r"
+        )
+    };
+    pair("i32 (ptr %p)")
+        .with("!0 = distinct !{!0}; !1 = distinct !{!1, !0}; !2 = !{!1}")
+        .diverges(&body("", ""), &body(", !alias.scope !2", ", !noalias !2"), "poison");
+}
+
+#[test]
 fn an_invariant_load_may_move_across_a_store() {
     let (load, store) = ("%r = load i8, ptr %p, !invariant.load !{}", "store i8 1, ptr %q");
     pair("i8 (ptr %p, ptr %q)")
