@@ -6,7 +6,7 @@ use miscomp_core::{
 };
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::SplitMix64;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::{
     Input, Limit, Reason,
@@ -20,6 +20,9 @@ pub const AFTER: usize = 1;
 
 /// The bytes assumed of a declared array without a length.
 const UNSIZED_BYTES: u64 = 64;
+
+/// The globals that most entries reach at most.
+const USUAL_GLOBALS: usize = 28;
 
 /// A variable of either side or both.
 #[derive(Clone, Debug)]
@@ -86,6 +89,8 @@ pub struct Pairing<'m> {
     pub renumbered: Vec<(AddrSpace, AddrSpace)>,
     names: [FxHashMap<&'m str, GlobalId>; 2],
     references: [FxHashMap<GlobalId, Vec<GlobalId>>; 2],
+    /// Room to collect the references of one global in.
+    found: indexmap::IndexSet<GlobalId, FxBuildHasher>,
 }
 
 impl<'m> Pairing<'m> {
@@ -97,13 +102,20 @@ impl<'m> Pairing<'m> {
         // One module needs no pairing with itself.
         let are_two = !std::ptr::eq(modules[BEFORE], modules[AFTER]);
         let names = modules.map(|module| {
-            module
-                .live_globals()
-                .take_while(|_| are_two)
-                .filter_map(|(id, global)| Some((&module.ctx[global.name?], id)))
-                .collect()
+            let count = if are_two { module.globals.len() } else { 0 };
+            let mut names = FxHashMap::with_capacity_and_hasher(count, FxBuildHasher);
+            let globals = module.live_globals().take(count);
+            names.extend(globals.filter_map(|(id, global)| Some((&module.ctx[global.name?], id))));
+            names
         });
-        Self { modules, spaces, renumbered, names, references: Default::default() }
+        Self {
+            modules,
+            spaces,
+            renumbered,
+            names,
+            references: Default::default(),
+            found: Default::default(),
+        }
     }
 
     /// The global of the other side with the same name, of the same kind and in the same space.
@@ -130,7 +142,8 @@ impl<'m> Pairing<'m> {
         let mut scene =
             Scene { renumbered: self.renumbered.clone(), null_is_valid: true, ..Scene::default() };
         let (mut variables, mut has_barrier) = (Vec::new(), false);
-        let mut seen: [rustc_hash::FxHashSet<GlobalId>; 2] = Default::default();
+        let mut seen =
+            [(); 2].map(|()| FxHashSet::with_capacity_and_hasher(USUAL_GLOBALS, FxBuildHasher));
         let mut queue: std::collections::VecDeque<_> = roots.iter().copied().collect();
         while let Some((side, id)) = queue.pop_front() {
             if !seen[side].insert(id) {
@@ -143,9 +156,11 @@ impl<'m> Pairing<'m> {
                 seen[side].insert(id);
                 let module = self.modules[side];
                 let references = self.references[side].entry(id).or_insert_with(|| {
-                    let mut found = indexmap::IndexSet::<_, rustc_hash::FxBuildHasher>::default();
-                    module.for_each_reference(id, |global| found.extend([global]));
-                    found.into_iter().collect()
+                    module.for_each_reference(id, |global| _ = self.found.insert(global));
+                    let found = self.found.drain(..).collect();
+                    // Emptying it takes time in proportion to its room.
+                    self.found.shrink_to(USUAL_GLOBALS * 4);
+                    found
                 });
                 queue.extend(references.iter().map(|&global| (side, global)));
             }

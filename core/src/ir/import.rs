@@ -19,8 +19,9 @@ impl Module {
 
     /// `roots` and the globals that they refer to, directly or not, in the module's order.
     pub fn reached_from(&self, roots: &[GlobalId]) -> Vec<GlobalId> {
-        let mut seen: FxHashSet<GlobalId> = roots.iter().copied().collect();
-        let mut reached: Vec<GlobalId> = seen.iter().copied().collect();
+        let mut seen = FxHashSet::with_capacity_and_hasher(roots.len() + 16, Default::default());
+        let mut reached = Vec::with_capacity(seen.capacity());
+        reached.extend(roots.iter().copied().filter(|&root| seen.insert(root)));
         let mut next = 0;
         while let Some(&global) = reached.get(next) {
             self.for_each_reference(global, |other| {

@@ -239,7 +239,8 @@ impl Machine<'_> {
     /// The words of the entry's arguments.
     pub fn entry_arguments(&mut self, entry: GlobalId, input: &Input) -> Flow<Vec<Word>> {
         let code = self.program.function(entry, &mut self.memory.tbaa)?;
-        let mut words = Vec::new();
+        let count = code.params.iter().map(|param| param.shape.words as usize).sum();
+        let mut words = Vec::with_capacity(count);
         for (index, param) in code.params.iter().enumerate() {
             let first = words.len();
             words.resize(first + param.shape.words as usize, Word::default());

@@ -201,7 +201,8 @@ impl Machine<'_> {
         site: &CallSite,
         rights: &Rights,
     ) -> Flow<(Observation, Vec<Reach>)> {
-        let (mut observation, mut reach) = (Observation::default(), Vec::new());
+        let mut observation = Observation::default();
+        let mut reach = Vec::with_capacity(site.args.len() + self.memory.views.len().min(32));
         for (index, (arg, param)) in site.args.iter().zip(&site.contract.params).enumerate() {
             let mut seen = self.see(&arg.shape, self.words(arg))?;
             if let Some((size @ 1.., _)) = param.byval {

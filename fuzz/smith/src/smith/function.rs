@@ -50,7 +50,6 @@ impl Frame {
         let signature = shop.module.ctx.function_ty(TypeId::VOID, &[]);
         let function = shop.module.add_function(&name, signature);
         let body = &mut shop.module.bodies[function];
-        body.insts.reserve(64);
         Self::at(function, body.add_block(None), 0)
     }
 

@@ -45,6 +45,7 @@ impl Smith<'_> {
         let mut input = Input {
             world: if round == 0 { 0 } else { self.dice.bits() as u32 },
             launch: (self.group_size > 1).then_some(launch),
+            args: Vec::with_capacity(self.frame.params.len()),
             ..Input::default()
         };
         let mut overlapped = None;

@@ -37,6 +37,9 @@ use crate::{
     workshop::Workshop,
 };
 
+/// Few programs have more instructions than this for each gene.
+const INSTS_PER_GENE: usize = 8;
+
 pub struct Smith<'a> {
     pub shop: &'a mut Workshop,
     pub target: &'a Target,
@@ -69,6 +72,7 @@ impl<'a> Smith<'a> {
     /// A writer at the start of a new function.
     pub fn new(shop: &'a mut Workshop, generator: &'a Generator, genome: &'a Genome) -> Self {
         let frame = Frame::new(shop, "f");
+        shop.module.bodies[frame.function].insts.reserve(genome.genes.len() * INSTS_PER_GENE);
         Self::with_frame(shop, generator, genome, frame)
     }
 
