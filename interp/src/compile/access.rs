@@ -118,7 +118,9 @@ impl Compiler<'_, '_> {
             atomic.ordering > AtomicOrdering::Monotonic
                 && atomic.scope.is_none_or(|scope| self.ctx[scope] != *"singlethread")
         });
-        let ordinary = access.is_plain()
+        // Only a comparison observes volatile accesses.
+        let ordinary = access.atomic.is_none()
+            && (!access.volatile || self.program.role == Role::Alone)
             && !intent.invariant
             && aliasing.scopes.is_none()
             && space.role != SpaceRole::Constant

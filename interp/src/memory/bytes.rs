@@ -246,12 +246,19 @@ impl Bytes {
         }
     }
 
-    /// The bits of up to eight bytes, unless one of them is special.
+    /// Up to eight bytes, if they are all plain or, for a pointer, all of one pointer.
     #[inline]
-    fn plain_word(&self, range: Range<usize>, order: Order) -> Option<u64> {
+    fn defined_word(&self, range: Range<usize>, is_pointer: bool, order: Order) -> Option<Word> {
+        let wanted = if is_pointer { State::POINTER.bits() } else { 0 };
         let mut bytes = self.data[range.clone()].iter().zip(&self.state[range.clone()]);
-        let join = |bits: u64, (&data, &state)| (state == 0).then_some(bits << 8 | u64::from(data));
-        bytes.try_rfold(0, join).map(|bits| order.arrange(bits, range.len()))
+        let join =
+            |bits: u64, (&data, &state)| (state == wanted).then_some(bits << 8 | u64::from(data));
+        let bits = order.arrange(bytes.try_rfold(0, join)?, range.len());
+        if !is_pointer {
+            return Some(Word::int(bits));
+        }
+        let (first, rest) = self.prov[range].split_first()?;
+        rest.iter().all(|prov| prov == first).then(|| Word::pointer(bits, Prov(*first)))
     }
 
     /// Replaces the bits `written` of a byte by those of `new`.
@@ -272,10 +279,10 @@ impl Bytes {
     /// Reads one scalar of the value at `at`. If `widens`, an integer made of pointer bytes keeps
     /// their provenance, and the state `POINTER`, for the caller to settle.
     pub fn get(&self, at: usize, field: &Field, words: &mut [Word], order: Order, widens: bool) {
-        if let ([word], true) = (&mut *words, field.is_whole() && !field.is_pointer())
-            && let Some(bits) = self.plain_word(field.span(at), order)
+        if let ([word], true) = (&mut *words, field.is_whole())
+            && let Some(defined) = self.defined_word(field.span(at), field.is_pointer(), order)
         {
-            return *word = Word::int(bits);
+            return *word = defined;
         }
         words.fill(Word::default());
         let (mut state, mut prov, mut uniform) = (State::empty(), None, true);

@@ -119,9 +119,11 @@ fn a_promise_about_spaces_in_a_loop_does_not_excuse_a_false_scope() {
              x:; store i32 1, ptr %p{on_p}; %r = load i32, ptr %p{on_q}; ret i32 %r"
         )
     };
-    pair("i32 (ptr %p)")
-        .with("!0 = distinct !{!0}; !1 = distinct !{!1, !0}; !2 = !{!1}")
-        .diverges(&body("", ""), &body(", !alias.scope !2", ", !noalias !2"), "poison");
+    pair("i32 (ptr %p)").with("!0 = distinct !{!0}; !1 = distinct !{!1, !0}; !2 = !{!1}").diverges(
+        &body("", ""),
+        &body(", !alias.scope !2", ", !noalias !2"),
+        "poison",
+    );
 }
 
 #[test]
