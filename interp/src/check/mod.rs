@@ -89,8 +89,21 @@ pub struct Comparison<'m> {
     pairing: Pairing<'m>,
     effort: Effort,
     seed: u64,
-    /// The instructions executed for the current entry.
+    spent: Spent,
+}
+
+/// What the runs of the current entry have taken.
+#[derive(Default)]
+struct Spent {
     steps: u64,
+    work: u64,
+}
+
+impl Spent {
+    fn add(&mut self, machine: &Machine) {
+        self.steps += machine.steps();
+        self.work += machine.work();
+    }
 }
 
 impl<'m> Comparison<'m> {
@@ -107,7 +120,13 @@ impl<'m> Comparison<'m> {
             machines.each_ref().map(|machine| machine.memory.spaces),
             renumbered,
         );
-        Self { machines, pairing, effort: options.effort, seed: options.seed, steps: 0 }
+        Self {
+            machines,
+            pairing,
+            effort: options.effort,
+            seed: options.seed,
+            spent: Spent::default(),
+        }
     }
 
     /// Seeds the searches that follow.
@@ -146,9 +165,9 @@ impl<'m> Comparison<'m> {
             results: Default::default(),
         };
         let mut tally = Tally::default();
-        self.steps = 0;
+        self.spent = Spent::default();
         tally.add(self.trial(&entry, &Input::default(), u64::MAX));
-        tally.judgement(self.steps)
+        tally.judgement(self.spent.steps)
     }
 
     fn entry(&mut self, before: GlobalId, after: GlobalId) -> Result<Entry, Reason> {
@@ -195,7 +214,7 @@ impl<'m> Comparison<'m> {
         inputs: u32,
     ) -> Judgement {
         let mut tally = Tally::default();
-        self.steps = 0;
+        self.spent = Spent::default();
         let entry = match self.entry(before, after) {
             Ok(entry) => entry,
             Err(reason) => {
@@ -218,7 +237,7 @@ impl<'m> Comparison<'m> {
         );
         let budget = u64::from(inputs.max(64)) * steps / 40;
         while !tally.is_convicted()
-            && let Some(mut input) = search.next(self.steps > budget)
+            && let Some(mut input) = search.next(self.spent.work > budget)
         {
             let coverage = self.machines.each_ref().map(|machine| machine.coverage);
             let mut trial = self.trial(&entry, &input, steps);
@@ -249,7 +268,7 @@ impl<'m> Comparison<'m> {
             };
             tally.add(self.trial(&entry, &input, self.effort.steps.saturating_mul(factor)));
         }
-        tally.judgement(self.steps)
+        tally.judgement(self.spent.steps)
     }
 }
 

@@ -102,7 +102,7 @@ impl Comparison<'_> {
     ) -> Result<Baseline, Reason> {
         let machine = &mut self.machines[BEFORE];
         let ended = machine.perform(BEFORE, setting, policy, None);
-        self.steps += machine.steps();
+        self.spent.add(machine);
         let is_endless = match ended.map_err(|stop| *stop) {
             Ok(()) | Err(Stop::Halted | Stop::Exited(_)) => false,
             Err(Stop::Endless) => true,
@@ -155,7 +155,7 @@ impl Comparison<'_> {
                 policy,
                 Some(baseline.record.clone()),
             );
-            self.steps += machine.steps();
+            self.spent.add(machine);
             if !ended
                 .as_ref()
                 .is_err_and(|stop| matches!(**stop, Stop::Undecided(Reason::Limit(Limit::Steps))))

@@ -11,6 +11,8 @@ use crate::{
 
 /// The steps before the first look for a repeated state.
 const FIRST_LOOK: u64 = 2000;
+/// The bytes moved that take as much fuel as an instruction.
+const BYTES_PER_STEP: u64 = 32;
 
 /// What is left to spend.
 #[derive(Debug, Default)]
@@ -20,6 +22,8 @@ pub struct Fuel {
     granted: u64,
     /// The part of what was spent that went to bytes moved and not to instructions.
     surcharge: u64,
+    /// The surcharge for setting the stage, which is not part of what was spent.
+    staging: u64,
     limit: u64,
     watched: Option<Watched>,
 }
@@ -39,6 +43,12 @@ impl Fuel {
         let mut fuel = Self { limit, ..Self::default() };
         fuel.grant(FIRST_LOOK);
         fuel
+    }
+
+    /// Fuel for a run whose stage took `self` to set. It may go through that much memory once more,
+    /// as a look for a repeated state does.
+    pub fn after_staging(&self, limit: u64) -> Self {
+        Self { staging: self.surcharge, ..Self::new(limit.saturating_add(self.surcharge)) }
     }
 
     fn spent(&self) -> u64 {
@@ -73,11 +83,16 @@ impl Machine<'_> {
         self.fuel.spent() - self.fuel.surcharge
     }
 
+    /// What this run counts for in a search: its instructions, and one for each kibibyte moved.
+    pub fn work(&self) -> u64 {
+        self.steps() + (self.fuel.staging + self.fuel.surcharge) * BYTES_PER_STEP / 1024
+    }
+
     /// Spends fuel on going through some bytes.
     #[inline]
     pub fn charge(&mut self, bytes: u64) {
-        self.fuel.left -= (bytes / 32) as i64;
-        self.fuel.surcharge += bytes / 32;
+        self.fuel.left -= (bytes / BYTES_PER_STEP) as i64;
+        self.fuel.surcharge += bytes / BYTES_PER_STEP;
     }
 
     /// Whether the run may go on: it is neither out of fuel nor in an endless loop.

@@ -45,7 +45,7 @@ impl Machine<'_> {
         self.choices.restart(policy);
         self.labels.clear();
         self.run += 1;
-        (self.scene, self.fuel, self.last_site) = (scene.clone(), Fuel::new(steps), None);
+        (self.scene, self.fuel, self.last_site) = (scene.clone(), Fuel::new(u64::MAX), None);
         (self.notes, self.ambient, self.kernel) =
             (Notes::default(), Ambient::default(), Kernel::default());
         self.notes.comparisons_left = MAX_COMPARISONS;
@@ -87,6 +87,8 @@ impl Machine<'_> {
                 self.memory.update(root, |object| object.constant = true);
             }
         }
+        // Large globals must not use up the steps of every run before it starts.
+        self.fuel = self.fuel.after_staging(steps);
         Ok(())
     }
 

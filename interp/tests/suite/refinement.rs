@@ -194,3 +194,14 @@ fn an_aggregate_that_is_half_built_survives_recursion() {
         .with(context)
         .refines("%r = call i8 @down(i8 %x); ret i8 %r", "ret i8 %x");
 }
+
+#[test]
+fn a_large_global_leaves_the_search_its_steps() {
+    let before = "%v = load i8, ptr @table; %c = icmp eq i32 %x, 123456; \
+                  br i1 %c, label %a, label %b; a:; ret i32 1; b:; ret i32 0";
+    pair("i32 (i32 %x)").with("@table = global [8000000 x i8] zeroinitializer").diverges(
+        before,
+        "%v = load i8, ptr @table; ret i32 0",
+        "i32 0",
+    );
+}
