@@ -59,8 +59,13 @@ impl Pool {
         let send = || keeper.buffer.send(&keeper.socket, &Request { work, limits, keep_log });
         if hands_over { self.cores.hand_over(pid, send) } else { send() }?;
         keeper.await_reply()?;
-        let reply: Reply = protocol::decode(keeper.buffer.receive(&keeper.socket)?)?;
-        self.idle().push(keeper);
+        let usual_size = keeper.buffer.usual_reply();
+        let bytes = keeper.buffer.receive(&keeper.socket)?;
+        let reply: Reply = protocol::decode(bytes)?;
+        // Its allocator would hold on to much of what an outsize reply took.
+        if bytes.len() <= usual_size {
+            self.idle().push(keeper);
+        }
         reply.map_err(SubjectError::Start)
     }
 

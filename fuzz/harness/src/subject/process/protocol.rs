@@ -90,6 +90,11 @@ impl Buffer {
         stream.write_all(&self.0)
     }
 
+    /// The most bytes that a reply to the last message usually has.
+    pub fn usual_reply(&self) -> usize {
+        KEPT_ROOM + 4 * self.0.len()
+    }
+
     pub fn receive(&mut self, mut stream: impl Read) -> io::Result<&[u8]> {
         let mut header = [0; HEADER];
         stream.read_exact(&mut header)?;
