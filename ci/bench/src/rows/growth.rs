@@ -1,6 +1,12 @@
 //! How time and memory grow with the input, and over a long campaign.
 
-use std::{fmt::Write, fs, process::Stdio, thread, time::Duration};
+use std::{
+    fmt::Write,
+    fs,
+    process::Stdio,
+    thread,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Result, ensure};
 
@@ -122,27 +128,41 @@ fn fill_with_cases(bench: &Bench, folder: &str, count: usize) -> Result<()> {
     Ok(())
 }
 
+/// Watches a campaign on LLVM and one on all built-in passes, side by side.
 pub fn over_time(bench: &Bench, seconds: u64) -> Result<Vec<Line>> {
-    const SAMPLES: u32 = 120;
-    let fuzz =
-        format!("miscomp fuzz --llvm rustc --passes sroa --jobs 1 --out found --time {seconds}");
+    thread::scope(|scope| {
+        ["--llvm rustc --passes sroa", "--builtin"]
+            .map(|subject| scope.spawn(move || watch(bench, subject, seconds)))
+            .map(|watcher| watcher.join().expect("nothing panics in a watch"))
+            .into_iter()
+            .collect()
+    })
+}
+
+fn watch(bench: &Bench, subject: &str, seconds: u64) -> Result<Line> {
+    const SAMPLES: usize = 1200;
+    let fuzz = format!("miscomp fuzz {subject} --jobs 1 --out found --time {seconds}");
     // In a session of its own, so that `ps` finds its workers.
     let mut command = bench.command(&format!("setsid {fuzz} --seed {}", bench.seed))?;
     let mut campaign = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-    let mut totals = Vec::new();
-    for _ in 1..SAMPLES {
-        thread::sleep(Duration::from_secs(seconds) / SAMPLES);
+    let (start, mut totals) = (Instant::now(), Vec::new());
+    for sample in 1..SAMPLES {
+        let due = Duration::from_secs(seconds).mul_f64(sample as f64 / SAMPLES as f64);
+        thread::sleep(due.saturating_sub(start.elapsed()));
         let sizes = bench.command(&format!("ps -o rss= --sid {}", campaign.id()))?.output()?.stdout;
         let sizes = String::from_utf8(sizes)?;
         totals.push(sizes.split_whitespace().flat_map(str::parse::<u64>).sum::<u64>() / 1024);
     }
     ensure!(matches!(campaign.wait()?.code(), Some(0 | 1)), "`{fuzz}` failed");
-    let peak = |totals: &[u64]| totals.iter().copied().max().unwrap_or(0);
-    let early = peak(&totals[..totals.len() / 12]);
-    let result = format!("{} MB at most, {early} MB in the first twelfth", peak(&totals));
-    Ok(vec![Line::new(
-        format!("resident memory of a {seconds} s campaign, workers included"),
+    // Of an hour, these are the five minutes around the fifth, and the last five.
+    let [early, late] = [SAMPLES / 24, totals.len() - SAMPLES / 12].map(|first| {
+        let mut window = totals[first..][..SAMPLES / 12].to_vec();
+        *window.select_nth_unstable(SAMPLES / 24).1
+    });
+    let peak = totals.iter().max().unwrap_or(&0);
+    Ok(Line::new(
+        format!("resident memory of `fuzz {subject}` over {seconds} s, workers included"),
         "-",
-        result,
-    )])
+        format!("{early} MB after a twelfth of it, {late} MB at the end, {peak} MB at most"),
+    ))
 }
