@@ -44,6 +44,8 @@ enum Row {
     OptBinary,
     /// A campaign on the built-in passes against one on the library
     Builtin,
+    /// A campaign through the Rust library against one through the command
+    Library,
     /// Two jobs against one, by the clock
     Jobs,
     /// Reading, verifying and printing 50 MB against `opt -S`
@@ -82,6 +84,7 @@ fn main() -> Result<()> {
             Row::Csmith => rows::campaign::against_csmith(&bench),
             Row::OptBinary => rows::campaign::on_opt_binary(&bench),
             Row::Builtin => rows::campaign::on_builtin(&bench),
+            Row::Library => rows::campaign::through_library(&bench),
             Row::Jobs => rows::campaign::on_two_jobs(&bench),
             Row::Read => rows::files::large(&bench),
             Row::Start => rows::files::small(&bench),

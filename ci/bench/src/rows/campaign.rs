@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, Result};
 use miscomp::{
     Harness,
-    subject::{Llvm, Outcome, Scope, Spec, Subject, SubjectError},
+    subject::{Kind, Llvm, Outcome, Scope, Spec, Subject, SubjectError},
 };
 use miscomp_core::{
     Release,
@@ -16,12 +16,13 @@ use miscomp_core::{
     target::Target,
     text,
 };
+use nix::sys::resource::UsageWho;
 use serde_json::Value;
 
 use crate::{
     Line,
     floor::Floor,
-    measure::{Bench, Cost},
+    measure::{Bench, Cost, cpu_seconds},
     programs,
 };
 
@@ -172,6 +173,27 @@ pub fn on_builtin(bench: &Bench) -> Result<Vec<Line>> {
     let (ours, theirs) = rates(bench, "--builtin", LIBRARY)?;
     let result = format!("{:.1}x ({ours:.0} and {theirs:.0})", ours / theirs);
     Ok(vec![Line::new("`fuzz --builtin --passes sroa`", format!("`{LIBRARY}`"), result)])
+}
+
+/// This process has the system's allocator, as a user's tests do.
+pub fn through_library(bench: &Bench) -> Result<Vec<Line>> {
+    let target = Target::builtin("x86_64").context("a built-in target")?;
+    let harness = Harness::open(Kind::Builtin, "sroa")?.target(target);
+    let (mut ours, mut theirs) = (0.0_f64, 0.0_f64);
+    for _ in 0..bench.rounds {
+        let start = cpu_seconds(UsageWho::RUSAGE_SELF)?;
+        let report = harness
+            .campaign()
+            .seed(bench.seed.into())
+            .programs(bench.programs as u64)
+            .jobs(1)
+            .run()?;
+        let seconds = cpu_seconds(UsageWho::RUSAGE_SELF)? - start;
+        ours = ours.max(report.tally.programs as f64 / seconds);
+        theirs = theirs.max(rate(&bench.run(&campaign(bench, "--builtin", 1))?)?);
+    }
+    let result = format!("{:.0}% of its rate ({ours:.0} and {theirs:.0})", 100.0 * ours / theirs);
+    Ok(vec![Line::new("`Harness::campaign` on the built-in `sroa`", "the command", result)])
 }
 
 fn rates(bench: &Bench, first: &str, second: &str) -> Result<(f64, f64)> {

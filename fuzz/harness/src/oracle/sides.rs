@@ -24,7 +24,7 @@ pub struct Sides<'a> {
     options: Options,
 }
 
-/// Judges the entries of [`Sides`] on one thread, which share the code of what they call.
+/// Judges the entries of [`Sides`] on one thread. They share the code of what they call.
 pub struct Judge<'s> {
     sides: &'s Sides<'s>,
     comparison: Option<Comparison<'s>>,

@@ -52,7 +52,8 @@ impl Pool {
     /// Does `work` in another process, and waits for its end.
     pub fn run(&self, work: Work<'_>, limits: Limits, keep_log: bool) -> Result<Run, SubjectError> {
         let idle = self.idle().pop();
-        // A new keeper notes the cores that it may use, and a command inherits them.
+        // Not a new keeper, which notes the cores that it may use, and not for a command, which
+        // would inherit the one core.
         let hands_over = idle.is_some() && matches!(work, Work::Library { .. });
         let mut keeper = idle.map_or_else(Keeper::start, Ok)?;
         let pid = Pid::from_child(&keeper.process);
