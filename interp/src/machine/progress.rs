@@ -45,10 +45,11 @@ impl Fuel {
         fuel
     }
 
-    /// Fuel for a run whose stage took `self` to set. It may go through that much memory once more,
-    /// as a look for a repeated state does.
-    pub fn after_staging(&self, limit: u64) -> Self {
-        Self { staging: self.surcharge, ..Self::new(limit.saturating_add(self.surcharge)) }
+    /// Fuel for a run whose stage took `self` to set. One that looks for a repeated state may go
+    /// through that much memory once more.
+    pub fn after_staging(&self, limit: u64, role: Role) -> Self {
+        let look = if role == Role::Alone { 0 } else { self.surcharge };
+        Self { staging: self.surcharge, ..Self::new(limit.saturating_add(look)) }
     }
 
     fn spent(&self) -> u64 {

@@ -88,7 +88,7 @@ impl Machine<'_> {
             }
         }
         // Large globals must not use up the steps of every run before it starts.
-        self.fuel = self.fuel.after_staging(steps);
+        self.fuel = self.fuel.after_staging(steps, self.role());
         Ok(())
     }
 

@@ -91,3 +91,14 @@ fn a_kernel_runs_on_a_grid() {
     );
     sandbox.run(&format!("{args} --grid 3")).exits(125).says("multiple");
 }
+
+#[test]
+fn a_large_global_neither_takes_steps_nor_gives_more() {
+    let sandbox = program(
+        "@table = global [8000000 x i8] zeroinitializer define i32 @main() { \
+         %v = load i8, ptr @table br label %l l: %i = phi i32 [0, %0], [%j, %l] %j = add i32 %i, 1 \
+         %more = icmp ult i32 %j, 1000 br i1 %more, label %l, label %x x: ret i32 0 }",
+    );
+    assert_eq!(sandbox.json(0, "run a.ll --max-steps 5000")["outcome"], "returned");
+    assert_eq!(sandbox.json(125, "run a.ll --max-steps 3000")["outcome"], "limit");
+}
