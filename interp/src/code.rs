@@ -66,6 +66,12 @@ impl Operand {
         self.reg.span(self.shape.words)
     }
 
+    /// The registers that these values take together.
+    #[inline]
+    pub fn total_words(operands: &[Self]) -> usize {
+        operands.iter().map(|operand| operand.shape.words as usize).sum()
+    }
+
     /// The register of a lane or member, counted in scalars.
     pub fn lane(&self, index: usize) -> Reg {
         self.reg + self.shape.fields[index].word

@@ -60,9 +60,8 @@ impl ApInt {
     pub fn from_words(width: u32, words: impl IntoIterator<Item = u64>) -> Self {
         let mut words = words.into_iter();
         if width <= 128 {
-            let mut next = || u128::from(words.next().unwrap_or(0));
-            let low = next();
-            return Self::new(width, low | next() << 64);
+            let mut next = || words.next().unwrap_or(0);
+            return Self::new(width, joined([next(), next()]));
         }
         let digits = words.take(width.div_ceil(64) as usize);
         let digits = digits.flat_map(|word| [word as u32, (word >> 32) as u32]);

@@ -160,7 +160,7 @@ impl ConstKind {
 
     /// The global that this constant names itself.
     #[inline]
-    pub(super) fn global(&self) -> Option<GlobalId> {
+    pub fn global(&self) -> Option<GlobalId> {
         match *self {
             Self::Global(global)
             | Self::DsoLocalEquivalent(global)

@@ -118,8 +118,7 @@ impl Machine<'_> {
     pub(super) fn call(&mut self, site: &CallSite) -> Flow {
         let Callee::Function(function) = site.callee else { return Ok(()) };
         let code = self.program.function(function, &mut self.memory.tbaa)?;
-        self.arguments
-            .resize(site.args.iter().map(|arg| arg.shape.words as usize).sum(), Word::default());
+        self.arguments.resize(Operand::total_words(&site.args), Word::default());
         let mut next = 0;
         for arg in &site.args {
             copy_words(&mut self.arguments[next..], &self.program.registers[arg.span()]);
@@ -147,10 +146,7 @@ impl Machine<'_> {
         let contract = self.program.entry_contract(function);
         self.arguments.clear();
         self.arguments.extend_from_slice(args);
-        self.arguments.resize(
-            code.params.iter().map(|param| param.shape.words as usize).sum(),
-            Word::default(),
-        );
+        self.arguments.resize(Operand::total_words(&code.params), Word::default());
         self.enter(code.clone(), &contract, &code.params, None)
     }
 
@@ -209,8 +205,8 @@ impl Machine<'_> {
         }
         let (restore, stack) = (self.checkpoint(), self.stack.len());
         let returned = contract.returned.map(|index| {
-            let start: u32 = args[..index].iter().map(|arg| arg.shape.words).sum();
-            self.arguments[Reg(start).span(args[index].shape.words)].to_vec()
+            let start = Operand::total_words(&args[..index]);
+            self.arguments[start..][..args[index].shape.words as usize].to_vec()
         });
         if contract.binds_params {
             self.copy_arguments(contract, args)?;

@@ -11,6 +11,7 @@ use super::{Flow, Kernel, Machine, Notes, call::Ambient, progress::Fuel};
 use crate::{
     Contents, Input, Reason, Scalar,
     choices::{Policy, Role},
+    code::Operand,
     memory::{Byte, Origin, Request},
     scene::{AFTER, BEFORE, Placement, Scene, Variable},
     shape::{Field, Kind},
@@ -241,8 +242,7 @@ impl Machine<'_> {
     /// The words of the entry's arguments.
     pub fn entry_arguments(&mut self, entry: GlobalId, input: &Input) -> Flow<Vec<Word>> {
         let code = self.program.function(entry, &mut self.memory.tbaa)?;
-        let count = code.params.iter().map(|param| param.shape.words as usize).sum();
-        let mut words = Vec::with_capacity(count);
+        let mut words = Vec::with_capacity(Operand::total_words(&code.params));
         for (index, param) in code.params.iter().enumerate() {
             let first = words.len();
             words.resize(first + param.shape.words as usize, Word::default());

@@ -56,14 +56,8 @@ pub fn map_constants(
 pub fn erase(draft: &mut Draft<'_>, global: GlobalId) {
     let module = draft.module();
     module.erase(global);
-    map_constants(module, &mut |ctx, constant| match ctx[constant].kind {
-        ConstKind::Global(named)
-        | ConstKind::DsoLocalEquivalent(named)
-        | ConstKind::NoCfi(named)
-        | ConstKind::BlockAddress { function: named, .. } => {
-            (named == global).then(|| ctx.zero(ctx[constant].ty))
-        }
-        _ => None,
+    map_constants(module, &mut |ctx, constant| {
+        (ctx[constant].kind.global() == Some(global)).then(|| ctx.zero(ctx[constant].ty))
     });
 }
 
